@@ -1,0 +1,3 @@
+from compozoo.cli import main
+
+main()

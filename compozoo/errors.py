@@ -1,0 +1,39 @@
+"""The errors that the command line turns into one plain message and an exit code."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CompozooError(Exception):
+    """A failure whose message says all that the user needs."""
+
+    exit_code = 1
+
+
+class UserError(CompozooError, ValueError):
+    """Bad input: a name, a file, a flag or a setting that the user can correct."""
+
+    exit_code = 2
+
+
+class TrainingError(CompozooError):
+    """A run that could not go on, such as after a non-finite loss or a failed save."""
+
+
+class Interrupted(CompozooError):
+    """A run that saved and stopped because it was sent a signal."""
+
+    def __init__(self, message: str, signal_number: int) -> None:
+        super().__init__(message)
+        self.exit_code = 128 + signal_number
+
+
+def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> UserError:
+    """The error for a name that is not among `known`, with the nearest match."""
+    choices = sorted(known)
+    message = f"Unknown {kind} {name!r}."
+    if nearest := get_close_matches(name, choices, n=1, cutoff=0.5):
+        message += f" Did you mean {nearest[0]!r}?"
+    if not hint and 0 < len(choices) <= 25:
+        hint = f"Choose from: {', '.join(choices)}."
+    return UserError(f"{message} {hint}".strip())

@@ -1,0 +1,51 @@
+"""Writing files whole or not at all, and JSON documents that carry a format version."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from compozoo.errors import UserError
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` in one step, so that a crash leaves either the old file or the new one."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_document(path: Path, version: int, content: Mapping[str, Any]) -> None:
+    """Save a JSON object under a `format_version`."""
+    write_text(path, json.dumps({"format_version": version, **content}, indent=1, ensure_ascii=False) + "\n")
+
+
+def read_document(path: Path, version: int) -> dict[str, Any]:
+    """Read what `write_document` saved, refusing a format newer than `version`."""
+    try:
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
+        found = int(content["format_version"])
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is damaged, or was not written by compozoo: {error}.") from error
+    if found > version:
+        raise UserError(
+            f"{path} has format version {found}, and this compozoo reads up to {version}. Upgrade compozoo."
+        )
+    return content
+
+
+def cache_folder() -> Path:
+    """Where downloads and compiled programs are kept: `COMPOZOO_CACHE`, or the user's cache folder."""
+    return Path(os.environ.get("COMPOZOO_CACHE") or platformdirs.user_cache_dir("compozoo")).expanduser()

@@ -1,0 +1,46 @@
+"""Importing TensorFlow without its start-up messages, its hold on the GPU or its cloud look-ups."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from compozoo.errors import UserError
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    """Native libraries write to descriptor 2 before their log level can be set."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as sink:
+            os.dup2(sink.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@cache
+def tensorflow() -> Any:
+    """The `tensorflow` module, on the CPU only."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("NO_GCE_CHECK", "true")
+    try:
+        with _without_standard_error():
+            import tensorflow as tf
+
+            # A program that started TensorFlow itself has made its own choice of devices.
+            for kind in ("GPU", "TPU"):
+                if tf.config.get_visible_devices(kind):
+                    with suppress(RuntimeError):
+                        tf.config.set_visible_devices([], kind)
+    except ImportError as error:
+        raise UserError(
+            f"TensorFlow cannot be imported ({error}). Install it, or train with data.engine=numpy."
+        ) from error
+    return tf

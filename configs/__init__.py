@@ -1,0 +1,1 @@
+"""Recipes and table specs, as YAML."""

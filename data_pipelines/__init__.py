@@ -1,0 +1,1 @@
+"""Benchmarks, file readers, splitters, vocabularies and batching."""

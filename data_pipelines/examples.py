@@ -1,0 +1,91 @@
+"""What every source of data yields: examples, in the named splits of a benchmark."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from compozoo.errors import UserError, unknown
+
+
+class Tree(NamedTuple):
+    """A derivation or a parse: a rule or symbol, and its ordered children."""
+
+    label: str
+    children: tuple["Tree", ...] = ()
+
+
+class Example(NamedTuple):
+    """One pair of texts. Tokens are separated by whitespace."""
+
+    source: str
+    target: str
+    category: str = ""
+    structure: Tree | None = None
+
+
+Metric = Callable[[str, Example], bool]
+"""Whether a predicted text is right for an example."""
+
+
+def normalize(text: str) -> str:
+    """The one whitespace rule: a run of whitespace is one space, and the ends are stripped."""
+    return " ".join(text.split())
+
+
+def fingerprint(examples: Iterable[Example]) -> str:
+    """A hash of the pairs in order, whatever file format they came from."""
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(f"{normalize(example.source)}\t{normalize(example.target)}\n".encode())
+    return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Named splits, read on first use, and how they are scored.
+
+    Attributes:
+        name: The SPEC that loads it again.
+        loaders: A function per split.
+        metrics: Metrics reported beside exact match, each under its own name.
+        official_metric: `exact_match`, or the key of `metrics` that the benchmark's authors report.
+        groups: Totals over categories, such as COGS's `lexical` and `structural`.
+        notation: Target tokens that belong to the notation, whether or not train uses them.
+        resources: Extra knowledge that a recipe may ask for by name; each use is recorded.
+        codecs: Readers and writers of the target notation, by name.
+        confidential: Splits whose text must stay out of files meant to be passed on.
+    """
+
+    name: str
+    loaders: Mapping[str, Callable[[], Sequence[Example]]]
+    metrics: Mapping[str, Metric] = field(default_factory=dict)
+    official_metric: str = "exact_match"
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    notation: tuple[str, ...] = ()
+    resources: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
+    codecs: Mapping[str, Any] = field(default_factory=dict)
+    confidential: tuple[str, ...] = ()
+    _loaded: dict[str, Sequence[Example]] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        return tuple(self.loaders)
+
+    @property
+    def headline_split(self) -> str:
+        """The split scored by default: `gen` where there is one, else `test`, else `dev`, else the last."""
+        return next((name for name in ("gen", "test", "dev") if name in self.loaders), self.splits[-1])
+
+    def __contains__(self, split: str) -> bool:
+        return split in self.loaders
+
+    def __getitem__(self, split: str) -> Sequence[Example]:
+        if split not in self.loaders:
+            raise unknown(f"split of {self.name}:", split, self.loaders)
+        if split not in self._loaded:
+            examples = self.loaders[split]()
+            if not examples:
+                raise UserError(f"The {split} split of {self.name} has no examples.")
+            self._loaded[split] = examples
+        return self._loaded[split]

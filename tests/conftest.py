@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
+os.environ.setdefault("NO_GCE_CHECK", "true")
+
+# Taken out of the environment, so that only tests marked `data` can see the benchmark files.
+DATA = os.environ.pop("COMPOZOO_DATA", None)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _private_cache(tmp_path_factory):
+    """Downloads and compiled programs go to a folder of the test run, shared by its workers."""
+    base = tmp_path_factory.getbasetemp()
+    root = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    os.environ.setdefault("COMPOZOO_CACHE", str(root / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def data_root(request, monkeypatch):
+    """The folder of benchmark files for a test marked `data`, which is skipped without one."""
+    if request.node.get_closest_marker("data") is None:
+        return None
+    if not DATA:
+        pytest.skip("set COMPOZOO_DATA to a folder of the benchmark files")
+    monkeypatch.setenv("COMPOZOO_DATA", DATA)
+    return Path(DATA)
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command in this process: `cli("data", "show", "cogs")`."""
+    from compozoo.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = 0
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code or 0
+        return Outcome(code, *capsys.readouterr())
+
+    return run
