@@ -27,6 +27,12 @@ class Example(NamedTuple):
 Metric = Callable[[str, Example], bool]
 """Whether a predicted text is right for an example."""
 
+Predict = Callable[[Sequence[str]], list[str]]
+"""A system under test: one output per source, empty for an abstention."""
+
+Probe = Callable[[Predict], dict[str, float]]
+"""A test that chooses its own inputs, such as a consistency score, and returns named figures."""
+
 
 def normalize(text: str) -> str:
     """The one whitespace rule: a run of whitespace is one space, and the ends are stripped."""
@@ -55,6 +61,8 @@ class Benchmark:
         resources: Extra knowledge that a recipe may ask for by name; each use is recorded.
         codecs: Readers and writers of the target notation, by name.
         confidential: Splits whose text must stay out of files meant to be passed on.
+        probes: Tests that query a system, where comparing outputs with references is not enough.
+        whole: Every row in its own order, if the splits were drawn at random from one collection.
     """
 
     name: str
@@ -66,6 +74,8 @@ class Benchmark:
     resources: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
     codecs: Mapping[str, Any] = field(default_factory=dict)
     confidential: tuple[str, ...] = ()
+    probes: Mapping[str, Probe] = field(default_factory=dict)
+    whole: Callable[[], Sequence[Example]] | None = None
     _loaded: dict[str, Sequence[Example]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property

@@ -1,0 +1,1 @@
+"""The public benchmarks, one module per family. `specs.py` gives them their names."""

@@ -1,0 +1,1 @@
+"""Readers and writers of target notations. They know the syntax of a notation, and no English."""
