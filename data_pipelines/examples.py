@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from compozoo.errors import UserError, unknown
+
+T = TypeVar("T")
 
 
 class Tree(NamedTuple):
@@ -45,6 +47,12 @@ def fingerprint(examples: Iterable[Example]) -> str:
     for example in examples:
         digest.update(f"{normalize(example.source)}\t{normalize(example.target)}\n".encode())
     return digest.hexdigest()[:16]
+
+
+def in_usual_order(splits: Mapping[str, T]) -> dict[str, T]:
+    """Train, dev, test and gen first, then the others as they come."""
+    usual = {name: splits[name] for name in ("train", "dev", "test", "gen") if name in splits}
+    return usual | dict(splits)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,49 @@
+"""Writing examples as plain files that read back unchanged."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from compozoo.data_pipelines.examples import Example, normalize
+from compozoo.data_pipelines.read_options import ReadOptions
+from compozoo.data_pipelines.readers import files
+from compozoo.data_pipelines.readers.reading import Reading
+from compozoo.errors import UserError
+from compozoo.files import write_text
+
+
+def as_json(example: Example) -> str:
+    """One line of JSON Lines."""
+    record = {"source": example.source, "target": example.target, "category": example.category}
+    return json.dumps(record, ensure_ascii=False)
+
+
+def write_split(path: Path, examples: Iterable[Example]) -> None:
+    """Write JSON Lines if the suffix is `.jsonl`, else TSV: source, target and, if any has one, category."""
+    rows = [
+        Example(normalize(row.source), normalize(row.target), normalize(row.category)) for row in examples
+    ]
+    lines = map(as_json, rows) if path.suffix == ".jsonl" else _tsv_lines(rows)
+    try:
+        write_text(path, "".join(f"{line}\n" for line in lines))
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _tsv_lines(rows: Sequence[Example]) -> list[str]:
+    """Literal and without a header, as COGS is, unless the texts would then be read as something else."""
+    width = 3 if any(row.category for row in rows) else 2
+    plain = ["\t".join(map(str, row[:width])) for row in rows]
+    if _reads_back(plain, rows):
+        return plain
+    table = [Example("source", "target", "category"), *rows]
+    return ["\t".join('"{}"'.format(str(cell).replace('"', '""')) for cell in row[:width]) for row in table]
+
+
+def _reads_back(lines: list[str], rows: Sequence[Example]) -> bool:
+    reading = Reading("", ReadOptions())
+    try:
+        files.parse(list(lines), files.recognize(lines, "tsv"), reading)
+    except UserError:
+        return False
+    return reading.examples == rows
