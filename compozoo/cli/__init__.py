@@ -1,14 +1,14 @@
 """The `compozoo` command. Each command imports what it needs when it runs, so that help is instant."""
 
-import logging
 import os
 import sys
 from collections.abc import Sequence
 
 import typer
 
-from compozoo.cli import data
+from compozoo.cli import data, evaluate, listing, split, train
 from compozoo.errors import CompozooError
+from compozoo.messages import show_messages
 
 app = typer.Typer(
     help="A JAX model zoo for compositional generalization.",
@@ -18,22 +18,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("train")(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command("predict")(evaluate.predict)
+app.command("list")(listing.list_names)
+app.command("split")(split.split)
+app.command("divergence")(split.divergence)
 app.add_typer(data.app, name="data")
-
-
-class _Messages(logging.Handler):
-    """Writes to whatever `sys.stderr` is at the time, which a progress bar replaces while it shows."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command: results go to standard output, progress and errors to standard error."""
-    logger = logging.getLogger("compozoo")
-    logger.handlers, logger.propagate = [_Messages()], False
-    logger.setLevel(logging.INFO)
+    show_messages()
     try:
         app(args=arguments, prog_name="compozoo")
     except CompozooError as error:

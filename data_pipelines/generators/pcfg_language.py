@@ -1,4 +1,4 @@
-"""The language of PCFG SET (Hupkes et al. 2020): nested string edits in prefix notation, and their meaning."""
+"""The language of PCFG SET (Hupkes et al. 2020): string edits in prefix notation, and their meaning."""
 
 from collections.abc import Callable
 

@@ -1,0 +1,116 @@
+"""`compozoo split` and `compozoo divergence`: make a split, and measure one."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from compozoo.cli.data import Spec
+from compozoo.cli.output import print_json, print_lines
+from compozoo.cli.read_options import with_read_options
+
+StructureName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Where atoms and compounds come from: derivation, brackets, sparql, cogs, ngrams, source-ngrams, "
+        "target-ngrams or FILE.py:FUNCTION. By default a benchmark's own, and ngrams for files.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _size(default: str) -> Any:
+    return typer.Option(metavar="SIZE", help=f"A share below 1, or a number of rows. By default {default}.")
+
+
+@with_read_options
+def split(
+    spec: Spec,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
+    method: Literal["mcd", "tmcd", "random", "length", "template"] = "mcd",
+    structure: StructureName = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same split on any machine.")] = 0,
+    train_size: Annotated[float | None, _size("the rest")] = None,
+    dev_size: Annotated[float | None, _size("0.1")] = None,
+    test_size: Annotated[float | None, _size("0.1")] = None,
+    compound_divergence: Annotated[
+        float | None, typer.Option(help="The value to aim at. By default as high as possible.")
+    ] = None,
+    max_atom_divergence: Annotated[float | None, typer.Option(help="By default 0.02 for mcd.")] = None,
+    max_length_divergence: Annotated[
+        float | None,
+        typer.Option(help="Keeps test lengths like train's. By default 0.1 for mcd; 1 is no bound."),
+    ] = None,
+    length_of: Annotated[Literal["source", "target"], typer.Option(help="Whose length counts.")] = "target",
+    allow_unseen_tokens: Annotated[
+        bool, typer.Option("--allow-unseen-tokens", help="Let dev and test hold tokens that train lacks.")
+    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a split that is in DIR.")] = False,
+    as_json: AsJson = False,
+    **read_options: Any,
+) -> None:
+    """Divide all rows of SPEC into train.tsv, dev.tsv and test.tsv, and record the result in split.json.
+
+    The sizes are 80/10/10, except for the whole of SCAN, which gets those of its official MCD splits.
+    """
+    from compozoo.data_pipelines.splitting import record, splitter
+
+    result = splitter.split(
+        spec,
+        method,
+        structure=structure,
+        out=out,
+        overwrite=overwrite,
+        read_options=read_options,
+        seed=seed,
+        train_size=train_size,
+        dev_size=dev_size,
+        test_size=test_size,
+        compound_divergence=compound_divergence,
+        max_atom_divergence=max_atom_divergence,
+        max_length_divergence=max_length_divergence,
+        length_of=length_of,
+        allow_unseen_tokens=allow_unseen_tokens,
+    )
+    if as_json:
+        print_json(result.record)
+    else:
+        print_lines(record.summary(result.record))
+
+
+@with_read_options
+def divergence(
+    spec: Spec,
+    structure: StructureName = None,
+    split: Annotated[str | None, typer.Option(help="By default gen where there is one, else test.")] = None,
+    measure: Annotated[
+        Literal["dbca", "tmcd"] | None, typer.Option(help="Weighted subtrees (the default), or TMCD's links.")
+    ] = None,
+    pool: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="The corpus that weighs compounds and supplies derivations."),
+    ] = None,
+    as_json: AsJson = False,
+    **read_options: Any,
+) -> None:
+    """Print the atom and compound divergence of a split from train.
+
+    A folder that `compozoo split` wrote is measured as it was made.
+    """
+    from compozoo.data_pipelines.splitting.measure import divergence
+
+    found = divergence(
+        spec, structure=structure, split=split, measure=measure, pool=pool, read_options=read_options
+    )
+    if as_json:
+        print_json(found._asdict())
+    else:
+        print_lines(
+            [
+                f"atom divergence      {found.atom:.4f}",
+                f"compound divergence  {found.compound:.4f}",
+                f"{found.split} from train; structure {found.structure}, measure {found.measure}, "
+                f"pool of {found.pool_rows:,} rows",
+            ]
+        )

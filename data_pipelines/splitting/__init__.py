@@ -1,0 +1,1 @@
+"""Splits that test compositional generalization, and the divergences that describe any split."""

@@ -1,0 +1,101 @@
+"""A finished split, the record of what it reached, and its folder."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from compozoo.data_pipelines.examples import Example, fingerprint
+from compozoo.data_pipelines.splitting.settings import TEXTS
+from compozoo.data_pipelines.writers import write_split
+from compozoo.errors import UserError
+from compozoo.files import read_document, write_document
+
+RECORD = "split.json"
+_VERSION = 1
+NAMES = ("train", "dev", "test")
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows of each side, in the order of the pool, and the content of `split.json`."""
+
+    train: Sequence[Example]
+    dev: Sequence[Example]
+    test: Sequence[Example]
+    unused: Sequence[Example]
+    record: Mapping[str, Any]
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Write `train.tsv`, `dev.tsv`, `test.tsv` and, last, `split.json`."""
+        folder = Path(folder).expanduser()
+        check_folder(folder, overwrite)
+        try:
+            # A save that stops half way must not leave one split's test beside another's train.
+            for path in _files(folder):
+                path.unlink(missing_ok=True)
+            for name in NAMES:
+                if rows := getattr(self, name):
+                    write_split(folder / f"{name}.tsv", rows)
+            write_document(folder / RECORD, _VERSION, self.record)
+        except OSError as error:
+            raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+def _files(folder: Path) -> list[Path]:
+    return [folder / RECORD, *(folder / f"{name}.tsv" for name in NAMES)]
+
+
+def check_folder(folder: Path, overwrite: bool, source: str = "") -> None:
+    """Refuse a folder that cannot be made, that holds a split, or whose files are the `source` of this one."""
+    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise UserError(f"Cannot write to {folder}: {nearest} is a file.")
+    if source and Path(source).resolve() in (folder.resolve(), *(path.resolve() for path in _files(folder))):
+        raise UserError(f"Writing to {folder} would replace the data being split. Choose another folder.")
+    if not overwrite and (present := [path.name for path in _files(folder) if path.exists()]):
+        raise UserError(
+            f"{folder} already holds {', '.join(present)}. Choose another folder, or --overwrite."
+        )
+
+
+def read_record(folder: Path) -> dict[str, Any] | None:
+    """The record in a folder that `Split.save` wrote. Other tools use the name `split.json` too."""
+    path = folder / RECORD
+    if not path.is_file() or b'"format_version"' not in path.read_bytes():
+        return None
+    return read_document(path, _VERSION)
+
+
+def describe(examples: Sequence[Example]) -> dict[str, Any]:
+    """The size of one side, its hash, and how its lengths in tokens are distributed."""
+    description: dict[str, Any] = {"rows": len(examples), "fingerprint": fingerprint(examples)}
+    for text in TEXTS:
+        lengths = [len(getattr(example, text).split()) for example in examples]
+        description[f"{text}_length"] = {
+            "mean": round(sum(lengths) / len(lengths), 2),
+            "max": max(lengths),
+            "counts": {str(length): count for length, count in sorted(Counter(lengths).items())},
+        }
+    return description
+
+
+def summary(record: Mapping[str, Any]) -> list[str]:
+    """A record as the lines of a small table, beside the random split's."""
+
+    def figures(split: Mapping[str, Any]) -> dict[str, str]:
+        sides = split["splits"]
+        column = {f"{name} rows": f"{side['rows']:,}" for name, side in sides.items()}
+        column["unused rows"] = f"{split['unused_rows']:,}"
+        column |= {f"{name} divergence": f"{value:.3f}" for name, value in split["divergence"].items()}
+        for text, name in ((text, name) for text in TEXTS for name in ("train", "test")):
+            column[f"{name} {text} length, mean / max"] = "{mean:.1f} / {max}".format(
+                **sides[name][f"{text}_length"]
+            )
+        return column
+
+    ours, random = figures(record), figures(record["random"])
+    lines = [f"{'structure: ' + record['structure']:<34}{record['settings']['method']:>12}{'random':>12}"]
+    lines += [f"{label:<34}{value:>12}{random.get(label, ''):>12}" for label, value in ours.items()]
+    return lines
