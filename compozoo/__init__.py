@@ -3,21 +3,51 @@
 The public names load on first use, so that `import compozoo` does not pay for JAX or TensorFlow.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from compozoo.data_pipelines.examples import Benchmark, Example
+    from compozoo.data_pipelines.examples import Benchmark, Example, Tree
     from compozoo.data_pipelines.specs import load_data
-    from compozoo.errors import UserError
+    from compozoo.data_pipelines.splitting.measure import divergence
+    from compozoo.data_pipelines.splitting.splitter import split
+    from compozoo.data_pipelines.splitting.structures import Parts
+    from compozoo.errors import TrainingError, UserError
+    from compozoo.evaluation.run import Run, load
+    from compozoo.training.session import train
+
+# XLA and TensorFlow read this as they load, and JAX sets a noisier default if it gets there first.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 __version__ = "0.1.0.dev0"
-__all__ = ["Benchmark", "Example", "UserError", "load_data"]
+__all__ = [
+    "Benchmark",
+    "Example",
+    "Parts",
+    "Run",
+    "TrainingError",
+    "Tree",
+    "UserError",
+    "divergence",
+    "load",
+    "load_data",
+    "split",
+    "train",
+]
 
 _HOMES = {
     "Benchmark": "data_pipelines.examples",
     "Example": "data_pipelines.examples",
+    "Run": "evaluation.run",
+    "TrainingError": "errors",
+    "Parts": "data_pipelines.splitting.structures",
+    "Tree": "data_pipelines.examples",
     "UserError": "errors",
+    "divergence": "data_pipelines.splitting.measure",
+    "split": "data_pipelines.splitting.splitter",
+    "load": "evaluation.run",
+    "train": "training.session",
     "load_data": "data_pipelines.specs",
 }
 

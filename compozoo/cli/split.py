@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from compozoo.cli.data import Spec
-from compozoo.cli.output import print_json, print_lines
+from compozoo.cli.output import print_json, print_lines, table
 from compozoo.cli.read_options import with_read_options
 
 StructureName = Annotated[
@@ -40,7 +40,7 @@ def split(
     max_atom_divergence: Annotated[float | None, typer.Option(help="By default 0.02 for mcd.")] = None,
     max_length_divergence: Annotated[
         float | None,
-        typer.Option(help="Keeps test lengths like train's. By default 0.1 for mcd; 1 is no bound."),
+        typer.Option(help="Keeps test lengths like train's. By default 0.15 for mcd; 1 is no bound."),
     ] = None,
     length_of: Annotated[Literal["source", "target"], typer.Option(help="Whose length counts.")] = "target",
     allow_unseen_tokens: Annotated[
@@ -76,7 +76,7 @@ def split(
     if as_json:
         print_json(result.record)
     else:
-        print_lines(record.summary(result.record))
+        print_lines(table(record.summary(result.record)))
 
 
 @with_read_options

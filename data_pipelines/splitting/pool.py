@@ -41,8 +41,4 @@ def load_pool(data: Data, **read_options: Any) -> Pool:
     examples = [example for name in splits for example in benchmark[name]]
     if not examples:
         raise UserError(f"{benchmark.name} has no rows that can be used.")
-    if len(splits) > 1:
-        logger.info(
-            "The pool is %s of %s: %s rows.", " + ".join(splits), benchmark.name, f"{len(examples):,}"
-        )
     return Pool(benchmark.name, examples)

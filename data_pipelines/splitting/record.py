@@ -81,8 +81,8 @@ def describe(examples: Sequence[Example]) -> dict[str, Any]:
     return description
 
 
-def summary(record: Mapping[str, Any]) -> list[str]:
-    """A record as the lines of a small table, beside the random split's."""
+def summary(record: Mapping[str, Any]) -> list[list[str]]:
+    """A record as the cells of a small table, beside the random split's."""
 
     def figures(split: Mapping[str, Any]) -> dict[str, str]:
         sides = split["splits"]
@@ -96,6 +96,5 @@ def summary(record: Mapping[str, Any]) -> list[str]:
         return column
 
     ours, random = figures(record), figures(record["random"])
-    lines = [f"{'structure: ' + record['structure']:<34}{record['settings']['method']:>12}{'random':>12}"]
-    lines += [f"{label:<34}{value:>12}{random.get(label, ''):>12}" for label, value in ours.items()]
-    return lines
+    head = [f"structure: {record['structure']}", record["settings"]["method"], "random"]
+    return [head, *([label, value, random.get(label, "")] for label, value in ours.items())]

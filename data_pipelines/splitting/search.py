@@ -21,12 +21,14 @@ from compozoo.data_pipelines.splitting.units import DEV, TEST, TRAIN, UNUSED, Si
 logger = logging.getLogger(__name__)
 
 _EXCHANGES = ((TRAIN, TEST), (TRAIN, DEV), (TRAIN, UNUSED), (TEST, UNUSED), (DEV, UNUSED), (DEV, TEST))
-_MOST_ROUNDS, _FEWEST_ROUNDS = 6000, 300
+_ROUNDS = 420  # in each attempt
+_FEWEST_ATTEMPTS, _MOST_ATTEMPTS = 3, 16
+_ROUNDS_PER_UNIT = 2
 _COLUMN_ROUNDS = 150_000_000  # a round's cost grows with the columns, so many columns mean fewer rounds
-_FIRST_BATCH = 0.1  # of the smaller side
+_FIRST_BATCH = 0.25  # of the smaller side
 _FEWEST_CANDIDATES = 4000
-_EXPLORATION = 0.85  # of the rounds
-_NOISE = 3.0
+_EXPLORATION = 0.7  # of the rounds
+_FRESH_NOISE, _REFINING_NOISE = 3.0, 2.0
 _PRICE_STEP = 1.03
 _AIM = 0.96  # of each limit, so that the search is often within all limits at once
 _CLOSE_ENOUGH = 0.001
@@ -39,7 +41,7 @@ class _Round(NamedTuple):
     compound_worth: Float[np.ndarray, " compounds"]
     prices: Float[np.ndarray, " limits"]
     share: float
-    seed: tuple[int, int]
+    seed: tuple[str, int]
 
 
 def _ranked(
@@ -65,7 +67,7 @@ def _play(state: State, plan: _Round, a: int, b: int) -> None:
     size = state.size[fewer[np.argmin(uniform(fewer, *plan.seed))]]
     sides = [units[state.size[units] == size] for units in sides]
     batch = max(int(plan.share * min(map(len, sides))), 1)
-    sample = max(10 * batch, _FEWEST_CANDIDATES)
+    sample = max(5 * batch, _FEWEST_CANDIDATES)
     first, second = (units[uniform(units, *plan.seed) * len(units) < sample] for units in sides)
     (first, out), (second, back) = _ranked(state, plan, first, a, b), _ranked(state, plan, second, b, a)
     batch = min(batch, len(first), len(second))
@@ -73,48 +75,72 @@ def _play(state: State, plan: _Round, a: int, b: int) -> None:
     state.exchange(first[:batch], second[:batch])
 
 
-def _anneal(state: State, limits: Float[np.ndarray, " limits"], target: float, seed: int) -> None:
-    """Leave `state` at the split seen that is nearest to `target` within the limits, or else nearest to them."""
-    exchanges = [(a, b) for a, b in _EXCHANGES if a in state.side and b in state.side]
-    rounds = max(
-        min(_MOST_ROUNDS, 2 * len(state.side), _COLUMN_ROUNDS // state.matrix.shape[1]), _FEWEST_ROUNDS
-    )
-    compounds, prices = np.arange(state.compounds.stop), np.full(len(limits), 0.5)
-    best, best_miss = state.side.copy(), (np.inf, np.inf)
-    for number in range(rounds):
+class _Outcome(NamedTuple):
+    """A split, with how far it breaks the limits and how far it is from the target."""
+
+    miss: tuple[float, float]
+    side: Sides
+
+    @property
+    def good_enough(self) -> bool:
+        return self.miss < (0, _CLOSE_ENOUGH)
+
+
+def _anneal(state: State, start: Sides, target: float, noise: float, seed: str) -> _Outcome:
+    """The best split seen while the noise dies away."""
+    state.reset(start)
+    limits, prices = state.limits, np.full(len(state.limits), 0.5)
+    exchanges = [(a, b) for a, b in _EXCHANGES if a in start and b in start]
+    compounds = np.arange(state.compounds.stop)
+    best = _Outcome((np.inf, np.inf), start)
+    for number in range(_ROUNDS):
         values, gap = state.limited_divergences(), target - state.compound_divergence()
-        miss = (math.fsum(np.maximum(values - limits, 0)), abs(gap))
-        if miss < best_miss:
-            best, best_miss = state.side.copy(), miss
-        if miss < (0, _CLOSE_ENOUGH):
+        excess = math.fsum(np.maximum(values - limits, 0))
+        if (excess, abs(gap)) < best.miss:
+            best = _Outcome((excess, abs(gap)), state.side.copy())
+        if best.good_enough:
             break
-        if number and number % (rounds // 5 + 1) == 0:
-            logger.info("Round %d of %d: compound divergence %.3f", number, rounds, target - gap)
         prices = (prices * np.where(values > _AIM * limits, _PRICE_STEP, 1 / _PRICE_STEP)).clip(0.01, 1000)
         strain = np.minimum(values / np.maximum(limits, 1e-6), 3)
         # The exponent 0.1 rewards only the last few rows that take a compound out of train. Until late, a
         # smoother one leads there, and noise on each compound's worth moves whole families of rows at once.
-        heat = max(1 - number / (rounds * _EXPLORATION), 0)
-        noise = _NOISE * heat * (2 * uniform(compounds, seed, "noise", number // len(_EXCHANGES)) - 1)
+        heat = max(1 - number / (_ROUNDS * _EXPLORATION), 0)
+        jitter = noise * heat * (2 * uniform(compounds, seed, "noise", number // len(_EXCHANGES)) - 1)
         plan = _Round(
             exponent=ATOM_EXPONENT if heat else COMPOUND_EXPONENT,
-            compound_worth=np.sign(gap) * (1 + noise),
+            compound_worth=np.sign(gap) * (1 + jitter),
             prices=prices * strain * strain,
-            share=min(_FIRST_BATCH * np.sqrt(1 - number / rounds), abs(gap) + miss[0]),
+            share=min(_FIRST_BATCH * (1 - number / _ROUNDS), abs(gap) + excess),
             seed=(seed, number),
         )
         _play(state, plan, *exchanges[number % len(exchanges)])
-    state.reset(best)
+    return best
 
 
 def search(state: State, target: float, seed: int) -> Sides:
-    """The sides that bring the compound divergence nearest to `target` within the state's limits."""
-    at_random = state.limited_divergences()
-    _anneal(state, state.limits, target, seed)
-    reached = state.limited_divergences()
-    if (reached > state.limits).any():
-        # A limit that cannot be met has taken all the effort. Do no worse on it than a random split does.
-        logger.info("A bound is out of reach. Searching again with a looser one.")
-        looser = np.where(reached > state.limits, np.maximum(reached, at_random), state.limits)
-        _anneal(state, looser, target, seed)
-    return state.side
+    """The sides that bring the compound divergence nearest to `target` within the state's limits.
+
+    There are many local optima, so most attempts begin afresh. The last quarter refine the best of them.
+    """
+    start, at_random = state.side.copy(), state.limited_divergences()
+    budget = min(_ROUNDS_PER_UNIT * len(start), _COLUMN_ROUNDS // state.matrix.shape[1])
+    attempts = min(max(budget // _ROUNDS, _FEWEST_ATTEMPTS), _MOST_ATTEMPTS)
+    fresh = attempts * 3 // 4
+    best = _Outcome((np.inf, np.inf), start)
+    for attempt in range(attempts):
+        if attempt == fresh and best.miss[0] > 0:
+            # A limit that cannot be met has taken all the effort. Ask only what a random split gives.
+            state.reset(best.side)
+            reached = state.limited_divergences()
+            state.limits = np.where(reached > state.limits, np.maximum(reached, at_random), state.limits)
+            best = _Outcome((np.inf, np.inf), best.side)
+        begin, noise = (start, _FRESH_NOISE) if attempt < fresh else (best.side, _REFINING_NOISE)
+        outcome = _anneal(state, begin, target, noise, f"{seed} {attempt}")
+        best = min(best, outcome, key=lambda outcome: outcome.miss)
+        if best.good_enough:
+            break
+        state.reset(best.side)
+        logger.info(
+            "Search %d of %d: compound divergence %.3f", attempt + 1, attempts, state.compound_divergence()
+        )
+    return best.side

@@ -7,7 +7,7 @@ from compozoo.errors import UserError, unknown
 METHODS = ("mcd", "tmcd", "random", "length", "template")
 MEASURES = ("dbca", "tmcd")
 TEXTS = ("source", "target")
-DEFAULT_BOUNDS = {"atom": 0.02, "length": 0.1}
+DEFAULT_BOUNDS = {"atom": 0.02, "length": 0.15}
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class SplitSettings:
         test_size: By default a tenth.
         compound_divergence: The value to aim at. By default, as high as possible.
         max_atom_divergence: By default 0.02 for `mcd`, and no bound for `tmcd`.
-        max_length_divergence: The same for the distribution of lengths; 0.1 for `mcd`. 1 is no bound.
+        max_length_divergence: The same for the distribution of lengths; 0.15 for `mcd`. 1 is no bound.
         length_of: Whether lengths are those of the `target` or the `source`.
         allow_unseen_tokens: Let dev and test hold tokens that train lacks.
     """
