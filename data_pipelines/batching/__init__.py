@@ -1,0 +1,36 @@
+"""From items to microbatches of a few fixed shapes.
+
+An *item* is one example, episode or other indivisible unit, as a dict of arrays. Each step draws its
+items at random, and only then lays them out in rows, so the layout never changes what is learned.
+Zero is the padding value of every field, and a row of zeros must add nothing to a loss.
+
+    items     source [5 6 1]  target [7 1]        source [4 1]  target [8 8 1]
+    bucketed  source [[5 6 1] [4 1 0]]            target [[7 1 0] [8 8 1]]
+    packed    source [[5 6 1 4 1 0]]              target [[7 1 8 8 1 0]]
+"""
+
+from compozoo.data_pipelines.batching.buckets import Bucketed
+from compozoo.data_pipelines.batching.packing import Packed
+from compozoo.data_pipelines.batching.rows import (
+    Batch,
+    BatchSource,
+    BatchSpec,
+    Item,
+    Microbatches,
+    draw,
+    pad,
+    round_up,
+)
+
+__all__ = [
+    "Batch",
+    "BatchSource",
+    "BatchSpec",
+    "Bucketed",
+    "Item",
+    "Microbatches",
+    "Packed",
+    "draw",
+    "pad",
+    "round_up",
+]

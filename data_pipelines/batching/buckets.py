@@ -1,0 +1,99 @@
+"""Length buckets: one item per row, in the few shapes that waste least on padding."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Int
+
+from compozoo.data_pipelines.batching.rows import (
+    BatchSpec,
+    Bucket,
+    Item,
+    Microbatches,
+    draw,
+    largest_shapes,
+    round_up,
+)
+
+# Running a microbatch costs about as much as this many more rows, for reading the weights.
+_OVERHEAD_ROWS = 4
+# A further shape must save this share of the work to be worth compiling.
+_WORTHWHILE = 0.08
+
+
+def item_sizes(items: Sequence[Item]) -> Int[np.ndarray, " items"]:
+    """Each item's size in the field that is largest overall."""
+    fields = [np.array([item[name].size for item in items]) for name in items[0]]
+    return max(fields, key=np.sum)
+
+
+def size_limits(
+    sizes: Int[np.ndarray, " items"], most: int, cost: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> list[int]:
+    """Up to `most` rising limits, given `cost(size, limit)` of an item in the first bucket that holds it."""
+    values, counts = np.unique(sizes, return_counts=True)
+
+    def total(limits: list[int]) -> float:
+        return float((counts * cost(values, np.array(limits)[np.searchsorted(limits, values)])).sum())
+
+    def with_best_cut(limits: list[int]) -> list[int]:
+        return min((sorted({*limits, int(value)}) for value in values), key=total)
+
+    limits = [int(values[-1])]
+    while len(limits) < most:
+        finer = with_best_cut(limits)
+        for cut in finer[:-1] * 2:
+            finer = with_best_cut([limit for limit in finer if limit != cut or limit == values[-1]])[-most:]
+        if total(finer) > (1 - _WORTHWHILE) * total(limits):
+            break
+        limits = finer
+    return limits
+
+
+class Bucketed:
+    """A `BatchSource` for items of any shape. Spare rows of a wide bucket take the next largest items."""
+
+    def __init__(self, items: Sequence[Item], spec: BatchSpec) -> None:
+        self._items, self._spec = items, spec
+        self._sizes = item_sizes(items)
+        limits = size_limits(self._sizes, spec.buckets, lambda size, limit: limit)[::-1]
+        self._floors = np.array([*limits[1:], -1])
+        self.buckets = [
+            Bucket(rows, largest_shapes([items[index] for index in np.flatnonzero(self._sizes <= limit)]))
+            for rows, limit in zip(self._choose_rows(limits), limits, strict=True)
+        ]
+
+    def __call__(self, step: int) -> tuple[Microbatches, ...]:
+        chosen = draw(self._spec, step, len(self._items))
+        chosen = chosen[np.argsort(-self._sizes[chosen], kind="stable")]
+        parts, start = [], 0
+        for bucket, needed in zip(self.buckets, self._too_large(chosen), strict=True):
+            stop = start + round_up(max(min(needed, len(chosen)) - start, 0), bucket.rows)
+            parts.append(bucket.fill(self._items, chosen[start:stop, None].tolist(), self._spec))
+            start = stop
+        return tuple(parts)
+
+    def _too_large(self, chosen: Int[np.ndarray, " size"]) -> Int[np.ndarray, " buckets"]:
+        """For each bucket, how many of the chosen items fit in no narrower one."""
+        return (self._sizes[chosen, None] > self._floors).sum(0)
+
+    def _choose_rows(self, limits: list[int]) -> list[int]:
+        """The rows per microbatch that cost least on trial batches. They do not depend on the seed."""
+        spec = replace(self._spec, seed=0, sampling="replacement")
+        trials = np.array([self._too_large(draw(spec, step, len(self._items))) for step in range(64)])
+
+        def cost(rows: list[int]) -> int:
+            placed, work = np.zeros(len(trials), int), 0
+            for needed, count, limit in zip(trials.T, rows, limits, strict=True):
+                used = -(-np.maximum(needed - placed, 0) // count)
+                placed += used * count
+                work += used.sum() * (count + _OVERHEAD_ROWS) * limit
+            return work
+
+        most = round_up(spec.size / spec.microbatches, spec.row_multiple)
+        choices = sorted({round_up(rows, spec.row_multiple) for rows in np.linspace(1, most, 64)})
+        rows = [choices[0]] * len(limits)
+        for index in list(range(len(limits))) * 3:
+            rows = min(([*rows[:index], choice, *rows[index + 1 :]] for choice in choices), key=cost)
+        return rows

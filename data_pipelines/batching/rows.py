@@ -1,0 +1,112 @@
+"""The types of batching, the random draw, and writing items into padded rows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+Item = Mapping[str, np.ndarray]
+Batch = dict[str, Any]
+"""Arrays whose leading axis is the row, the only axis that is ever split over devices."""
+Shapes = Mapping[str, tuple[int, ...]]
+"""The padded shape of each field in one row."""
+
+
+class Microbatches(NamedTuple):
+    """One step's microbatches of one shape. Arrays are `[slots, rows, ...]`; the first `used` slots count."""
+
+    used: Any
+    arrays: Batch
+
+
+BatchSource = Callable[[int], tuple[Microbatches, ...]]
+"""A pure function from the step to this host's rows. Every step gives arrays of the same shapes."""
+
+
+@dataclass(frozen=True)
+class BatchSpec:
+    """What a `BatchSource` must deliver.
+
+    Attributes:
+        size: Items per update, over all devices and hosts.
+        sampling: Shuffled passes over the data, or independent draws.
+        buckets: The most shapes to use; each is compiled once.
+        microbatches: Into about how many parts to cut a batch, to accumulate its gradient.
+        row_multiple: The rows of a microbatch must be a multiple of this.
+        shard: This host's index, and the number of hosts.
+    """
+
+    size: int
+    seed: int = 0
+    sampling: Literal["epochs", "replacement"] = "epochs"
+    buckets: int = 3
+    microbatches: int = 1
+    row_multiple: int = 1
+    shard: tuple[int, int] = (0, 1)
+
+
+def round_up(value: float, multiple: int) -> int:
+    return int(-(-value // multiple) * multiple)
+
+
+@lru_cache(maxsize=4)
+def _epoch(seed: int, epoch: int, count: int) -> Int[np.ndarray, " count"]:
+    return np.random.default_rng((seed, 0, epoch)).permutation(count)
+
+
+def draw(spec: BatchSpec, step: int, count: int) -> Int[np.ndarray, " size"]:
+    """Which of `count` items make up the batch of `step`. A batch may span the end of an epoch."""
+    if spec.sampling == "replacement":
+        return np.random.default_rng((spec.seed, 1, step)).integers(count, size=spec.size)
+    start, stop = step * spec.size, (step + 1) * spec.size
+    return np.concatenate(
+        [
+            _epoch(spec.seed, epoch, count)[max(start - epoch * count, 0) : stop - epoch * count]
+            for epoch in range(start // count, (stop - 1) // count + 1)
+        ]
+    )
+
+
+def largest_shapes(items: Sequence[Item]) -> Shapes:
+    """The smallest shapes that hold each of `items`."""
+    return {
+        name: tuple(map(max, zip(*{item[name].shape for item in items}, strict=True))) for name in items[0]
+    }
+
+
+def pad(items: Sequence[Item], shapes: Shapes | None = None) -> Batch:
+    """One item per row, padded with zeros to `shapes` or to the largest item."""
+    shapes = shapes or largest_shapes(items)
+    batch = {name: np.zeros((len(items), *shape), items[0][name].dtype) for name, shape in shapes.items()}
+    for row, item in enumerate(items):
+        for name, array in batch.items():
+            array[(row, *map(slice, item[name].shape))] = item[name]
+    return batch
+
+
+class Bucket(NamedTuple):
+    """One of the fixed shapes of a microbatch."""
+
+    rows: int
+    shapes: Shapes
+
+    def fill(self, items: Sequence[Item], layout: Sequence[Sequence[int]], spec: BatchSpec) -> Microbatches:
+        """This host's part of `layout`, which lists the items of each row, joined along their first axis."""
+        host, hosts = spec.shard
+        own = self.rows // hosts
+        slots = -(-spec.size // self.rows)  # enough even if every item needs a row of this shape
+        arrays = {
+            name: np.zeros((slots, own, *shape), items[0][name].dtype) for name, shape in self.shapes.items()
+        }
+        for number, members in enumerate(layout):
+            slot, row = divmod(number, self.rows)
+            if row // own != host or not members:
+                continue
+            for name, array in arrays.items():
+                parts = [items[member][name] for member in members]
+                value = parts[0] if len(parts) == 1 else np.concatenate(parts)
+                array[(slot, row % own, *map(slice, value.shape))] = value
+        return Microbatches(np.int32(-(-len(layout) // self.rows)), arrays)
