@@ -1,0 +1,80 @@
+"""The base of models that write their output one token at a time."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.data_pipelines.vocabulary import END, PAD, START, UNKNOWN
+from compozoo.models.base import Capabilities, Loss, Model, ModelConfig
+from compozoo.models.layers.noise import Noise
+from compozoo.models.search import DecodeConfig, search
+from compozoo.settings import Rate
+
+
+class AutoregressiveConfig(ModelConfig):
+    label_smoothing: Rate = 0.0
+    loss_per: Literal["token", "example"] = "token"
+    """What the summed cross-entropy is divided by."""
+
+
+class Forward(NamedTuple):
+    """A teacher-forced pass. `attention` is for pictures, and costs nothing unless it is read."""
+
+    logits: Float[Array, "batch target vocabulary"]
+    attention: Float[Array, "batch target source"] | None = None
+
+
+class Autoregressive(Model):
+    """Supply `forward` for training, and `encode`, `init_cache` and `decode_step` for the shared search.
+
+    Memory and cache are pytrees whose arrays all have the row as their leading axis.
+    """
+
+    capabilities = Capabilities(causal=True, cached=True)
+    start_token: ClassVar[int] = START
+    end_token: ClassVar[int] = END
+    banned_tokens: ClassVar[tuple[int, ...]] = (PAD, UNKNOWN, START)
+
+    @abstractmethod
+    def forward(self, batch: Batch, noise: Noise) -> Forward:
+        """The logits of each target token, given the source and the target tokens before it."""
+
+    @abstractmethod
+    def encode(self, batch: Batch) -> Any:
+        """The memory: whatever decoding reads but does not change."""
+
+    @abstractmethod
+    def init_cache(self, memory: Any, length: int) -> Any:
+        """The state before the first token, with room for `length` steps. The search may pad it longer."""
+
+    @abstractmethod
+    def decode_step(
+        self, memory: Any, cache: Any, token: Int[Array, " batch"], position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch vocabulary"], Any]:
+        """The logits at `position`, given the token before it, and the new cache."""
+
+    def previous_tokens(self, target: Int[Array, "batch target"]) -> Int[Array, "batch target"]:
+        """The decoder's input. In a packed row, each example starts afresh."""
+        shifted = jnp.pad(target[:, :-1], ((0, 0), (1, 0)), constant_values=self.end_token)
+        return jnp.where(shifted == self.end_token, self.start_token, shifted)
+
+    def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
+        return self.cross_entropy(self.forward(batch, Noise(key)).logits, batch["target"])
+
+    def cross_entropy(
+        self, logits: Float[Array, "batch target vocabulary"], target: Int[Array, "batch target"]
+    ) -> Loss:
+        log_probs = jax.nn.log_softmax(logits.astype(jnp.float32))
+        # A comparison instead of a gather, whose gradient would be a slow scatter.
+        losses = -jnp.where(target[..., None] == jnp.arange(logits.shape[-1]), log_probs, 0).sum(-1)
+        if smoothing := self.config.label_smoothing:
+            losses = (1 - smoothing) * losses - smoothing * log_probs.mean(-1)
+        counted = target != PAD if self.config.loss_per == "token" else target == self.end_token
+        return Loss(jnp.where(target != PAD, losses, 0).sum(), counted.sum(dtype=jnp.float32))
+
+    def predict(self, batch: Batch, key: PRNGKeyArray | None, decode: DecodeConfig = DecodeConfig()) -> Batch:
+        return search(self, batch, decode)

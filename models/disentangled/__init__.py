@@ -1,0 +1,1 @@
+"""Models that keep the structure of a sentence apart from the meanings of its words."""

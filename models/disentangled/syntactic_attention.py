@@ -1,0 +1,111 @@
+"""Syntactic Attention (Russin, Jo, O'Reilly and Bengio, 2019).
+
+A recurrent *syntax* stream decides where to look, and the output is read from context-free *meaning*
+vectors of the words looked at. No output token is fed back.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+from pydantic import NonNegativeFloat, PositiveInt
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.data_pipelines.vocabulary import END, PAD
+from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.layers.alignment import dot_scores, masked_softmax, weighted_sum
+from compozoo.models.layers.dense import Embedding, linear
+from compozoo.models.layers.noise import Noise
+from compozoo.models.layers.recurrent import Bidirectional, Cell, CellState
+from compozoo.models.layers.scan import Kernels, Products, plain_products, scan
+from compozoo.models.words import WordConfig, WordFeaturizer
+from compozoo.settings import Rate
+
+
+class SyntacticAttentionConfig(WordConfig):
+    source_start: bool = True
+    meaning: PositiveInt = 120
+    syntax: PositiveInt = 100
+    """The syntactic embedding, and each direction of the first layer. The second has twice, the decoder four times."""
+    dropout: Rate = 0.5
+    """On the two embeddings."""
+    syntax_noise: NonNegativeFloat = 0.0
+    """The deviation of Gaussian noise on the syntactic embedding in training. The paper has none."""
+
+
+class Memory(NamedTuple):
+    real: Bool[Array, "batch source"]
+    meanings: Float[Array, "batch source meaning"]
+    annotations: Float[Array, "batch source hidden"]
+    first_query: Float[Array, "batch hidden"]
+
+
+class Carry(NamedTuple):
+    query: Float[Array, "batch hidden"]
+    state: CellState
+
+
+class SyntacticAttention(Autoregressive):
+    config_type = SyntacticAttentionConfig
+    featurizer_type = WordFeaturizer
+
+    def __init__(self, config: SyntacticAttentionConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
+        self.config = config
+        size, words = config.syntax, len(featurizer.source)
+        self.meaning = Embedding(words, config.meaning, rngs)
+        self.syntax = Embedding(words, size, rngs)
+        self.neighbours = Bidirectional("lstm", size, size, rngs)
+        self.edges = Embedding(2, 2 * size, rngs)
+        self.annotate = Bidirectional("lstm", 2 * size, 2 * size, rngs)
+        self.first_query = linear(4 * size, 4 * size, rngs)
+        self.decoder = Cell("lstm", 4 * size, 4 * size, rngs)
+        self.output = linear(config.meaning, len(featurizer.target), rngs)
+
+    def _encode(self, source: Int[Array, "batch source"], noise: Noise) -> Memory:
+        c, real = self.config, source != PAD
+        syntax = noise.dropout(noise.gaussian(self.syntax(source), c.syntax_noise), c.dropout)
+        ahead, behind = jnp.split(self.neighbours(syntax, real)[0], 2, -1)
+        # Each position gets the states on either side of its word, so that it does not see the word itself.
+        around = jnp.concatenate([jnp.roll(ahead, 1, 1), jnp.roll(behind, -1, 1)], -1)
+        around = jnp.where((source == END)[..., None], self.edges.table[1], around)
+        around = around.at[:, 0].set(self.edges.table[0])
+        annotations, last = self.annotate(around, real)
+        meanings = noise.dropout(self.meaning(source), c.dropout)
+        return Memory(real, meanings, annotations, jax.nn.relu(self.first_query(last[0])))
+
+    def _kernels(self) -> Kernels:
+        return {"input": self.decoder.input_kernel[...], "state": self.decoder.state_kernel[...]}
+
+    def _step(
+        self, products: Products, memory: Memory, carry: Carry
+    ) -> tuple[Carry, Float[Array, "batch source"]]:
+        weights = masked_softmax(dot_scores(carry.query, memory.annotations), memory.real)
+        projected = products["input"](weighted_sum(weights, memory.annotations)) + self.decoder.bias[...]
+        state = self.decoder.update(carry.state, projected, products["state"](carry.state[0]))
+        return Carry(state[0], state), weights
+
+    def forward(self, batch: Batch, noise: Noise) -> Forward:
+        memory = self._encode(batch["source"], noise)
+        _, weights = scan(
+            lambda products, carry, _: self._step(products, memory, carry),
+            self._kernels(),
+            self.init_cache(memory, 0),
+            None,
+            length=batch["target"].shape[1],
+        )
+        weights = weights.swapaxes(0, 1)
+        return Forward(self.output(weights @ memory.meanings), weights)
+
+    def encode(self, batch: Batch) -> Memory:
+        return self._encode(batch["source"], Noise())
+
+    def init_cache(self, memory: Memory, length: int) -> Carry:
+        return Carry(memory.first_query, self.decoder.zero_state(len(memory.real)))
+
+    def decode_step(
+        self, memory: Memory, cache: Carry, token: Int[Array, " batch"], position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch words"], Carry]:
+        cache, weights = self._step(plain_products(self._kernels()), memory, cache)
+        return self.output(weighted_sum(weights, memory.meanings)), cache

@@ -1,0 +1,90 @@
+"""The host side of a model: text to arrays, and arrays back to text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Bucketed, Item, pad
+from compozoo.data_pipelines.batching.rows import largest_shapes
+from compozoo.data_pipelines.examples import Example
+
+
+class TrainingData(NamedTuple):
+    """All that a featurizer may learn from. Other splits never reach it.
+
+    Attributes:
+        notation: Target tokens that the benchmark declares, whether or not train uses them.
+        resources: The extra knowledge that the recipe asked for, by name.
+        codecs: The readers and writers of the target notation that the recipe asked for, by name.
+    """
+
+    examples: Sequence[Example]
+    notation: tuple[str, ...] = ()
+    resources: dict[str, Any] = {}  # noqa: RUF012 - never written to
+    codecs: dict[str, Any] = {}  # noqa: RUF012
+    seed: int = 0
+
+
+class Prediction(NamedTuple):
+    """A model's answer. `text` is None for an abstention, and `note` may explain it, as a derivation does."""
+
+    text: str | None
+    hit_limit: bool = False
+    note: str = ""
+
+
+class Featurizer(ABC):
+    """Fitted on train and saved with the run. Each model class names the featurizer that it needs."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, config: Any, data: TrainingData) -> Self:
+        """Learn a vocabulary, a lexicon or a grammar. `config` is the model's."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write plain, versioned files into `folder`."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, config: Any, folder: Path) -> Self:
+        """Read what `save` wrote."""
+
+    @abstractmethod
+    def item(self, example: Example) -> Item:
+        """The arrays of one training example."""
+
+    @abstractmethod
+    def query(self, source: str) -> Item:
+        """The arrays that `Model.predict` needs for one source."""
+
+    @abstractmethod
+    def read(self, output: Item, source: str) -> Prediction:
+        """The answer for `source`, given its row of what `Model.predict` returned."""
+
+    def extended(self, data: TrainingData) -> Self:
+        """A featurizer for further training on `data`. It may add ids at the end, but must move none."""
+        return self
+
+    def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
+        """The training batches. Override it to pack rows or to draw episodes."""
+        return Bucketed([self.item(example) for example in examples], spec)
+
+    def collate(self, items: Sequence[Item]) -> Batch:
+        """One batch for evaluation. Axes are padded to powers of two, so that few shapes are compiled."""
+        shapes = {
+            name: tuple(max(16, 2 ** int(np.ceil(np.log2(max(size, 1))))) for size in shape)
+            for name, shape in largest_shapes(items).items()
+        }
+        return pad(items, shapes)
+
+    def unseen_words(self, source: str) -> list[str]:
+        """The words of `source` that training never showed."""
+        return []
+
+    def output_length(self, example: Example) -> int | None:
+        """How many decoding steps the target takes, its end aside; None if the model cannot write it."""
+        return 0

@@ -1,0 +1,45 @@
+"""Single-head attention over a source, and copying words through it."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+# Finite, so that a row of nothing but padding gives even weights instead of NaN.
+MASKED = -1e9
+
+
+def masked_softmax(scores: Float[Array, "*shape"], allowed: Bool[Array, "*#shape"]) -> Float[Array, "*shape"]:
+    """Softmax over the last axis, computed in float32."""
+    return jax.nn.softmax(jnp.where(allowed, scores.astype(jnp.float32), MASKED)).astype(scores.dtype)
+
+
+def dot_scores(
+    query: Float[Array, "batch width"], keys: Float[Array, "batch source width"]
+) -> Float[Array, "batch source"]:
+    """One query per row. As a product and a sum it fuses, where a batch of tiny matrix products crawls."""
+    return (query[:, None] * keys).sum(-1)
+
+
+def weighted_sum(
+    weights: Float[Array, "batch source"], values: Float[Array, "batch source width"]
+) -> Float[Array, "batch width"]:
+    return (weights[..., None] * values).sum(1)
+
+
+def mix_in_copies(
+    logits: Float[Array, "batch target words"],
+    gate: Float[Array, "batch target 1"],
+    attention: Float[Array, "batch target source"],
+    source: Int[Array, "batch source"],
+    unseen: int,
+) -> Float[Array, "batch target words+unseen"]:
+    """Log-probabilities of writing a word or, with probability sigmoid(`gate`), copying an attended one.
+
+    `unseen` further ids follow the vocabulary. They stand for unknown source words, which can only be copied.
+    """
+    written = jnp.pad(jax.nn.softmax(logits.astype(jnp.float32)), ((0, 0), (0, 0), (0, unseen)))
+    copied = attention.astype(jnp.float32) @ jax.nn.one_hot(source, written.shape[-1])
+    share = jax.nn.sigmoid(gate.astype(jnp.float32))
+    mixed = jnp.log((1 - share) * written + share * copied + 1e-12)
+    exists = jnp.arange(mixed.shape[-1]) <= jnp.maximum(source.max(-1), logits.shape[-1] - 1)[:, None, None]
+    return jnp.where(exists, mixed, MASKED)

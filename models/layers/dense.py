@@ -1,0 +1,52 @@
+"""Linear maps and embeddings with the initial weights that published results depend on."""
+
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float, Int
+
+from compozoo.data_pipelines.vocabulary import UNKNOWN
+
+Initializer = jax.nn.initializers.Initializer
+Init = Literal["torch", "glorot"]
+"""PyTorch's default, uniform within fan_in ** -0.5 for kernel and bias; or Glorot uniform with zero bias."""
+
+
+def uniform(bound: float) -> Initializer:
+    """Uniform between `-bound` and `bound`."""
+
+    def initialize(key, shape, dtype=jnp.float32, out_sharding=None):  # type: ignore[no-untyped-def]
+        return jax.random.uniform(key, shape, dtype, -bound, bound)
+
+    return initialize
+
+
+def glorot(inputs: int, outputs: int, gain: float = 1.0) -> Initializer:
+    return uniform(gain * (6 / (inputs + outputs)) ** 0.5)
+
+
+def linear(
+    inputs: int, outputs: int, rngs: nnx.Rngs, init: Init = "torch", *, bias: bool = True, gain: float = 1.0
+) -> nnx.Linear:
+    torch = init == "torch"
+    return nnx.Linear(
+        inputs,
+        outputs,
+        use_bias=bias,
+        kernel_init=uniform(gain * inputs**-0.5) if torch else glorot(inputs, outputs, gain),
+        bias_init=uniform(inputs**-0.5) if torch else nnx.initializers.zeros,
+        rngs=rngs,
+    )
+
+
+class Embedding(nnx.Module):
+    """A table of word vectors, standard normal by default. Ids past its end are copied unseen words."""
+
+    def __init__(self, words: int, width: int, rngs: nnx.Rngs, init: Initializer | None = None) -> None:
+        self.table = nnx.Param((init or nnx.initializers.normal(1.0))(rngs.params(), (words, width)))
+
+    def __call__(self, ids: Int[Array, "*shape"]) -> Float[Array, "*shape width"]:
+        table = self.table[...]
+        return table.at[jnp.where(ids < len(table), ids, UNKNOWN)].get(mode="promise_in_bounds")

@@ -1,0 +1,66 @@
+"""The models by name. Nothing is imported until a model is asked for."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
+
+from compozoo.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from compozoo.models.base import Model
+
+
+class Entry(NamedTuple):
+    location: str
+    description: str
+
+
+MODELS = {
+    "rnn": Entry("seq2seq.rnn:RNN", "SRN, GRU or LSTM seq2seq, with optional attention and copying"),
+    "transformer": Entry(
+        "seq2seq.transformer:Transformer", "Transformer: absolute or relative positions, universal, copying"
+    ),
+    "syntactic-attention": Entry(
+        "disentangled.syntactic_attention:SyntacticAttention",
+        "Syntax attends, meaning translates (Russin et al.)",
+    ),
+    "cgps": Entry("disentangled.cgps:CGPS", "Noisy primitive and function embeddings (Li et al.)"),
+}
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise UserError(f"The model file {path} does not exist.")
+    name = f"compozoo_user_{hashlib.sha256(bytes(path.resolve()) + path.read_bytes()).hexdigest()[:12]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def model_type(name: str) -> type["Model"]:
+    """The class for a registered name, for `file.py:Class`, or for `package.module:Class`."""
+    from compozoo.models.base import Model
+
+    location = f"compozoo.models.{MODELS[name].location}" if name in MODELS else name
+    home, colon, attribute = location.rpartition(":")
+    if not colon or not home:
+        raise unknown("model", name, MODELS, "See `compozoo list models`, or name your own as file.py:Class.")
+    try:
+        module = _import_file(Path(home)) if home.endswith(".py") else importlib.import_module(home)
+    except (ImportError, SyntaxError) as error:
+        raise UserError(f"Cannot import the model {name}: {error}.") from error
+    classes = {key: v for key, v in vars(module).items() if isinstance(v, type) and issubclass(v, Model)}
+    if attribute not in classes:
+        raise unknown(f"model class in {home}:", attribute, classes)
+    return classes[attribute]

@@ -1,0 +1,61 @@
+"""Beam search. It keeps, finishes and stops hypotheses by the same rules as `transformers`."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from compozoo.models.search.state import Answers, DecodeConfig, State, next_logits, without_banned
+
+
+class Beams(NamedTuple):
+    """The running hypotheses, and the scores of the best finished ones in falling order."""
+
+    tokens: Int[Array, "queries beams steps"]
+    log_probs: Float[Array, "queries beams"]
+    finished: Float[Array, "queries beams"]
+
+
+def start(queries: int, config: DecodeConfig) -> Beams:
+    nothing = jnp.full((queries, config.beam_size), -jnp.inf, jnp.float32)
+    tokens = jnp.zeros((queries, config.beam_size, config.max_length + 1), jnp.int32)
+    # Only one beam is alive at first, or all would pick the same token.
+    return Beams(tokens, nothing.at[:, 0].set(0), nothing)
+
+
+def step(model: Any, state: State, position: Int[Array, ""], config: DecodeConfig) -> State:
+    """Extend every beam by a token, and set aside the hypotheses that end."""
+    beams, width = state.beams, config.beam_size
+    query = jnp.arange(len(state.done))[:, None]
+    logits, cache = next_logits(model, state, position)
+    words = logits.shape[-1]
+    totals = beams.log_probs.reshape(-1, 1) + without_banned(model, jax.nn.log_softmax(logits))
+
+    # At most `width` candidates can end, so twice as many always leave enough to go on with.
+    log_probs, choice = jax.lax.top_k(totals.reshape(len(query), -1), 2 * width)
+    parent, token = choice // words, choice % words
+    tokens = beams.tokens[query, parent].at[:, :, position].set(token)
+    ends = token == model.end_token
+    penalty = (position + 1 + config.length_offset) ** config.length_penalty
+
+    # Out of room, the hypotheses that are still running compete as they stand.
+    stops = (ends | (position == config.max_length)) & (jnp.arange(2 * width) < width) & ~state.done[:, None]
+    scores = jnp.where(stops, log_probs / penalty, -jnp.inf)
+    best, improves = scores.argmax(-1), scores.max(-1) > beams.finished[:, 0]
+    answers = Answers(
+        jnp.where(improves[:, None], tokens[query[:, 0], best], state.answers.tokens),
+        jnp.where(improves, position, state.answers.length),
+        jnp.where(improves, ends[query[:, 0], best], state.answers.ended),
+    )
+    finished = jax.lax.top_k(jnp.concatenate([beams.finished, scores], -1), width)[0]
+
+    running, kept = jax.lax.top_k(jnp.where(ends, -jnp.inf, log_probs), width)
+    rows = (query * width + parent[query, kept]).reshape(-1)
+    return state._replace(
+        cache=jax.tree.map(lambda leaf: leaf[rows], cache),
+        last=token[query, kept].reshape(-1),
+        done=state.done | (running[:, 0] / penalty <= finished[:, -1]),
+        answers=answers,
+        beams=Beams(tokens[query, kept], running, finished),
+    )

@@ -1,0 +1,88 @@
+"""Runs a search in jitted stretches. Between them, finished rows are dropped and the cache grows."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Int
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.models.compilation import jit
+from compozoo.models.search import beam, greedy
+from compozoo.models.search.state import Answers, DecodeConfig, State
+
+_FIRST_CACHE_LENGTH = 32
+# Every new number of rows is compiled, which pays only while a step takes this many multiplications.
+_WORTH_SHRINKING = 5e7
+
+
+@partial(jit, static_argnames=("config", "length"))
+def _start(model: Any, batch: Batch, config: DecodeConfig, length: int) -> State:
+    queries, width = len(jax.tree.leaves(batch)[0]), config.beam_size
+    memory = jax.tree.map(lambda leaf: jnp.repeat(leaf, width, axis=0), model.encode(batch))
+    never = jnp.zeros(queries, bool)
+    tokens = jnp.zeros((queries, config.max_length + 1), jnp.int32)
+    return State(
+        memory=memory,
+        cache=model.init_cache(memory, length),
+        last=jnp.full(queries * width, model.start_token, jnp.int32),
+        done=never,
+        answers=Answers(tokens, jnp.zeros(queries, jnp.int32), never),
+        beams=beam.start(queries, config) if width > 1 else None,
+    )
+
+
+@partial(jit, static_argnames="config", donate_argnames="state")
+def _advance(
+    model: Any, state: State, position: int, stop: int, fewest: int, config: DecodeConfig
+) -> tuple[State, Int[Array, ""]]:
+    """Take steps until `stop`, or until no more than `fewest` queries are unfinished."""
+    step = beam.step if config.beam_size > 1 else greedy.step
+    return jax.lax.while_loop(
+        lambda loop: (loop[1] < stop) & ((~loop[0].done).sum() > fewest),
+        lambda loop: (step(model, *loop, config), loop[1] + 1),
+        (state, jnp.int32(position)),
+    )
+
+
+@partial(jit, static_argnames="length")
+def _resize(model: Any, state: State, keep: Int[Array, " kept"], length: int) -> State:
+    """The queries in `keep`, with room for `length` steps in the cache."""
+
+    def select(leaf: Array) -> Array:
+        return leaf.reshape(len(state.done), -1, *leaf.shape[1:])[keep].reshape(-1, *leaf.shape[1:])
+
+    def widen(leaf: Array, wanted: Any) -> Array:
+        return jnp.pad(leaf, [(0, new - old) for old, new in zip(leaf.shape, wanted.shape, strict=True)])
+
+    kept = jax.tree.map(select, state)
+    longer = jax.eval_shape(lambda: model.init_cache(kept.memory, length))
+    return kept._replace(cache=jax.tree.map(widen, kept.cache, longer))
+
+
+def search(model: Any, batch: Batch, config: DecodeConfig) -> Batch:
+    """Decode `batch`. Returns each query's `tokens`, their `length`, and whether it `ended` by itself."""
+    # One step past the limit lets an output of exactly `max_length` tokens end.
+    steps = config.max_length + 1
+    position, length = 0, min(_FIRST_CACHE_LENGTH, steps)
+    state = _start(model, batch, config, length)
+    results = Answers(*map(np.array, state.answers))
+    queries = np.arange(len(state.done))
+    work = config.beam_size * sum(leaf.size for leaf in jax.tree.leaves(model))
+    while True:
+        shrinks = len(queries) >= 8 and len(queries) * work >= _WORTH_SHRINKING
+        state, reached = _advance(model, state, position, length, len(queries) // 2 * shrinks, config)
+        position, done = int(reached), np.asarray(state.done)
+        for result, answer in zip(results, state.answers, strict=True):
+            result[queries] = np.asarray(answer)  # type: ignore[index]
+        if position == steps or done.all():
+            return results._asdict()
+        rows = len(queries)
+        while rows >= 8 and rows * work >= _WORTH_SHRINKING and rows // 2 >= (~done).sum():
+            rows //= 2
+        if position == length:
+            length = steps if 2.5 * length >= steps else 2 * length
+        keep = np.argsort(done, kind="stable")[:rows]
+        state, queries = _resize(model, state, keep, length), queries[keep]

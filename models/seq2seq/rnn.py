@@ -1,0 +1,255 @@
+"""Recurrent encoder-decoders: those of Lake & Baroni (2018), Bastings et al. (2018) and Kim & Linzen (2020)."""
+
+from typing import Literal, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int
+from pydantic import PositiveInt, model_validator
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.data_pipelines.vocabulary import PAD
+from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.layers.alignment import dot_scores, masked_softmax, mix_in_copies, weighted_sum
+from compozoo.models.layers.dense import Embedding, linear
+from compozoo.models.layers.noise import Noise
+from compozoo.models.layers.recurrent import Bidirectional, Cell, CellKind, CellState
+from compozoo.models.layers.scan import Kernels, Products, plain_products, scan
+from compozoo.models.words import WordConfig, WordFeaturizer
+from compozoo.settings import Rate, Share
+
+
+class RNNConfig(WordConfig):
+    cell: CellKind = "lstm"
+    layers: PositiveInt = 2
+    hidden: PositiveInt = 200
+    embedding: PositiveInt | None = None
+    """The same as `hidden` unless set."""
+    bidirectional: bool = False
+    """Each direction of the encoder has half of `hidden`, or with a `bridge` all of it."""
+    bridge: bool = False
+    """Start the decoder from a tanh layer over the encoder's last state, not from that state itself."""
+    attention: Literal["none", "additive", "dot"] = "none"
+    attend: Literal["before", "after"] = "before"
+    """Attend before the cell and feed it the context (Bahdanau), or after it and feed the next step (Luong)."""
+    readout: Literal["direct", "linear", "tanh"] = "direct"
+    """The layer, if any, between state and context and the logits."""
+    feed_token: bool = True
+    """The cell reads the previous token. GRU-dep turns off both this and `read_token`."""
+    read_token: bool = False
+    """The readout reads the previous token."""
+    copy_source: bool = False
+    dropout: Rate = 0.0
+    """On embeddings and between layers."""
+    readout_dropout: Rate = 0.0
+    teacher_forcing: Share = 1.0
+    """The share of training sequences that read the gold tokens. The rest read their own."""
+
+    @property
+    def copies(self) -> bool:
+        return self.copy_source
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.copy_source and self.attention == "none":
+            raise ValueError("copy_source needs attention")
+        if self.bidirectional and not self.bridge and self.hidden % 2:
+            raise ValueError("hidden must be even, to be shared between two directions")
+        return self
+
+
+class Memory(NamedTuple):
+    source: Int[Array, "batch source"]
+    values: Float[Array, "batch source encoded"]
+    keys: Float[Array, "batch source hidden"]
+    first: list[CellState]
+
+
+class Carry(NamedTuple):
+    states: list[CellState]
+    feature: Float[Array, "batch feature"] | None
+    """The last step's readout, where the cell reads it."""
+
+
+class Inputs(NamedTuple):
+    """What a step reads besides its carry. Dropout masks are drawn beforehand, as factors."""
+
+    token: Float[Array, "*time batch embedding"]
+    projected: Float[Array, "*time batch gates"]
+    between_layers: list[Float[Array, "*time batch hidden"]]
+    on_readout: Float[Array, "*time batch _"]
+
+
+class Outputs(NamedTuple):
+    feature: Float[Array, "*time batch feature"]
+    attention: Float[Array, "*time batch source"] | None
+
+
+class RNN(Autoregressive):
+    """One definition of a decoder step serves training, free running and search."""
+
+    config_type = RNNConfig
+    featurizer_type = WordFeaturizer
+
+    def __init__(self, config: RNNConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
+        self.config = c = config
+        embedding, words, attends = c.embedding or c.hidden, len(featurizer.target), c.attention != "none"
+        encoded = 2 * c.hidden if c.bidirectional and c.bridge else c.hidden
+        layer, units = (Bidirectional, encoded // 2) if c.bidirectional else (Cell, encoded)
+        self.source_embedding = Embedding(len(featurizer.source), embedding, rngs)
+        self.encoder = nnx.List(
+            [layer(c.cell, n, units, rngs) for n in [embedding] + [encoded] * (c.layers - 1)]
+        )
+        self.bridge = linear(encoded, c.hidden, rngs) if c.bridge else None
+
+        additive = c.attention == "additive"
+        needs_keys = additive or (attends and encoded != c.hidden)
+        self.key = linear(encoded, c.hidden, rngs, bias=False) if needs_keys else None
+        self.query = linear(c.hidden, c.hidden, rngs, bias=False) if additive else None
+        self.energy = linear(c.hidden, 1, rngs, bias=False) if additive else None
+
+        self.joined = c.read_token * embedding + c.hidden + attends * encoded
+        self.feature = self.joined if c.readout == "direct" else c.hidden
+        self.feeds_feature = attends and c.attend == "after"
+        self.token_inputs = c.feed_token * embedding
+        fed = self.token_inputs + (self.feature if self.feeds_feature else attends * encoded)
+        self.target_embedding = Embedding(words, embedding, rngs) if c.feed_token or c.read_token else None
+        self.decoder = nnx.List(
+            [Cell(c.cell, n, c.hidden, rngs) for n in [fed] + [c.hidden] * (c.layers - 1)]
+        )
+        self.readout = None if c.readout == "direct" else linear(self.joined, c.hidden, rngs, bias=False)
+        self.output = linear(self.feature, words, rngs)
+        self.copy_gate = linear(self.feature, 1, rngs) if c.copies else None
+
+    def _encode(self, source: Int[Array, "batch source"], noise: Noise) -> Memory:
+        x, first = self.source_embedding(source), []
+        for layer in self.encoder:
+            x, last = layer(noise.dropout(x, self.config.dropout), source != PAD)
+            first.append(last if self.bridge is None else tuple(jnp.tanh(self.bridge(part)) for part in last))
+        return Memory(source, x, x if self.key is None else self.key(x), first)
+
+    def _kernels(self) -> Kernels:
+        """The matrices that the step multiplies by."""
+        kernels = {f"state{depth}": cell.state_kernel[...] for depth, cell in enumerate(self.decoder)}
+        kernels |= {
+            f"input{depth}": cell.input_kernel[...] for depth, cell in enumerate(self.decoder) if depth
+        }
+        if self.config.attention != "none":
+            kernels["feedback"] = self.decoder[0].input_kernel[self.token_inputs :]
+        if self.query is not None:
+            kernels["query"] = self.query.kernel[...]
+        if self.readout is not None:
+            kernels["readout"] = self.readout.kernel[...]
+        return kernels
+
+    def _masks(self, shape: tuple[int, ...], noise: Noise) -> tuple[Array, list[Array], Array]:
+        """Dropout factors for the token, between the layers, and for the readout."""
+        c, dtype = self.config, self.output.kernel[...].dtype
+
+        def factors(width: int, rate: float) -> Array:
+            return noise.dropout(jnp.ones((*shape, width if noise.active and rate else 1), dtype), rate)
+
+        return (
+            factors(c.embedding or c.hidden, c.dropout),
+            [factors(c.hidden, c.dropout) for _ in range(c.layers - 1)],
+            factors(c.hidden if c.readout == "tanh" else self.joined, c.readout_dropout),
+        )
+
+    def _inputs(self, tokens: Int[Array, "*time batch"], masks: tuple[Array, list[Array], Array]) -> Inputs:
+        token = masks[0] if self.target_embedding is None else masks[0] * self.target_embedding(tokens)
+        cell, width = self.decoder[0], self.token_inputs
+        return Inputs(token, token[..., :width] @ cell.input_kernel[:width] + cell.bias[...], *masks[1:])
+
+    def _attend(self, products: Products, memory: Memory, state: Array) -> tuple[Array, Array]:
+        if self.energy is None:
+            scores = dot_scores(state, memory.keys)
+        else:
+            scores = (
+                jnp.tanh(products["query"](state)[:, None] + memory.keys) * self.energy.kernel[:, 0]
+            ).sum(-1)
+        weights = masked_softmax(scores, memory.source != PAD)
+        return weighted_sum(weights, memory.values), weights
+
+    def _step(self, products: Products, memory: Memory, carry: Carry, now: Inputs) -> tuple[Carry, Outputs]:
+        c, projected, context, weights = self.config, now.projected, None, None
+        if carry.feature is not None:
+            projected += products["feedback"](carry.feature)
+        elif c.attention != "none":
+            context, weights = self._attend(products, memory, carry.states[-1][0])
+            projected += products["feedback"](context)
+        states: list[CellState] = []
+        for depth, (cell, state) in enumerate(zip(self.decoder, carry.states, strict=True)):
+            if depth:
+                projected = (
+                    products[f"input{depth}"](states[-1][0] * now.between_layers[depth - 1]) + cell.bias[...]
+                )
+            states.append(cell.update(state, projected, products[f"state{depth}"](state[0])))
+        if self.feeds_feature:
+            context, weights = self._attend(products, memory, states[-1][0])
+
+        parts = [now.token if c.read_token else None, states[-1][0], context]
+        feature = jnp.concatenate([part for part in parts if part is not None], -1)
+        if c.readout == "tanh":
+            feature = jnp.tanh(products["readout"](feature))
+        feature *= now.on_readout
+        if c.readout == "linear":
+            feature = products["readout"](feature)
+        return Carry(states, feature if self.feeds_feature else None), Outputs(feature, weights)
+
+    def _logits(self, outputs: Outputs, memory: Memory, unseen: int = 0) -> Float[Array, "batch time words"]:
+        """From outputs with axes batch and time."""
+        logits = self.output(outputs.feature)
+        if self.copy_gate is None or outputs.attention is None:
+            return logits
+        return mix_in_copies(
+            logits, self.copy_gate(outputs.feature), outputs.attention, memory.source, unseen
+        )
+
+    def _one_step(
+        self, memory: Memory, carry: Carry, now: Inputs, unseen: int = 0
+    ) -> tuple[Float[Array, "batch words"], Carry]:
+        carry, outputs = self._step(plain_products(self._kernels()), memory, carry, now)
+        return self._logits(jax.tree.map(lambda x: x[:, None], outputs), memory, unseen)[:, 0], carry
+
+    def _free_run(
+        self, memory: Memory, gold: Int[Array, "time batch"], forced: Bool[Array, " batch"], masks: tuple
+    ) -> Int[Array, "time batch"]:
+        """The tokens read when rows that are not `forced` follow their own argmax, under the same dropout."""
+
+        def step(last: tuple[Carry, Array], now: tuple[Array, tuple]) -> tuple[tuple[Carry, Array], Array]:
+            token = jnp.where(forced, now[0], last[1])
+            logits, carry = self._one_step(memory, last[0], self._inputs(token, now[1]))
+            return (carry, logits.argmax(-1)), token
+
+        return jax.lax.scan(step, (self.init_cache(memory, 0), gold[0]), (gold, masks))[1]
+
+    def forward(self, batch: Batch, noise: Noise) -> Forward:
+        memory, tokens = self._encode(batch["source"], noise), self.previous_tokens(batch["target"]).T
+        masks = self._masks(tokens.shape, noise)
+        if noise.active and self.config.teacher_forcing < 1:
+            forced = noise.coin(tokens.shape[1:], self.config.teacher_forcing)
+            fixed, fixed_memory = jax.lax.stop_gradient((self, memory))
+            tokens = fixed._free_run(fixed_memory, tokens, forced, masks)
+        _, outputs = scan(
+            lambda products, carry, now: self._step(products, memory, carry, now),
+            self._kernels(),
+            self.init_cache(memory, 0),
+            self._inputs(tokens, masks),
+            length=len(tokens),
+        )
+        outputs = jax.tree.map(lambda x: x.swapaxes(0, 1), outputs)
+        return Forward(self._logits(outputs, memory), outputs.attention)
+
+    def encode(self, batch: Batch) -> Memory:
+        return self._encode(batch["source"], Noise())
+
+    def init_cache(self, memory: Memory, length: int) -> Carry:
+        feature = jnp.zeros((len(memory.source), self.feature), memory.values.dtype)
+        return Carry(memory.first, feature if self.feeds_feature else None)
+
+    def decode_step(
+        self, memory: Memory, cache: Carry, token: Int[Array, " batch"], position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch words"], Carry]:
+        now = self._inputs(token, self._masks(token.shape, Noise()))
+        return self._one_step(memory, cache, now, unseen=memory.source.shape[1])

@@ -1,0 +1,96 @@
+"""A model's arrays as a flat dict, named by path: the form that is optimized, sharded and saved."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from flax import nnx
+from jaxtyping import Array
+
+from compozoo.errors import UserError
+from compozoo.models.base import Model, ModelConfig
+from compozoo.models.featurizer import Featurizer
+
+Weights = dict[str, Array]
+
+
+def _name(path: tuple[Any, ...]) -> str:
+    return "/".join(map(str, path))
+
+
+class Blueprint(NamedTuple):
+    """A model without its arrays. Making one allocates nothing."""
+
+    model_type: type[Model]
+    config: ModelConfig
+    featurizer: Featurizer
+    graph: Any
+    state: Any
+
+    @classmethod
+    def of(cls, model_type: type[Model], config: ModelConfig, featurizer: Featurizer) -> "Blueprint":
+        graph, state = nnx.split(nnx.eval_shape(lambda: model_type(config, featurizer, nnx.Rngs(0))))
+        return cls(model_type, config, featurizer, graph, state)
+
+    @property
+    def shapes(self) -> dict[str, jax.ShapeDtypeStruct]:
+        values = {_name(path): variable.get_value() for path, variable in nnx.to_flat_state(self.state)}
+        return {name: jax.ShapeDtypeStruct(value.shape, value.dtype) for name, value in values.items()}
+
+    @property
+    def parameters(self) -> list[str]:
+        """The names of the learned arrays, as against fixed tables."""
+        return [_name(path) for path, v in nnx.to_flat_state(self.state) if isinstance(v, nnx.Param)]
+
+    @property
+    def parameter_count(self) -> int:
+        shapes = self.shapes
+        return sum(shapes[name].size for name in self.parameters)
+
+    def initial_weights(self, seed: int, shardings: Any = None) -> Weights:
+        """Fresh weights, made directly on the devices that will hold them."""
+
+        def create(key: Array) -> Weights:
+            return weights_of(self.model_type(self.config, self.featurizer, nnx.Rngs(key)))
+
+        return jax.jit(create, out_shardings=shardings)(jax.random.key(seed))
+
+    def build(self, weights: Mapping[str, Any]) -> Model:
+        """The model around `weights`. Cheap, and usable inside `jit` and `grad`."""
+        flat = [(path, v.replace(weights[_name(path)])) for path, v in nnx.to_flat_state(self.state)]
+        return nnx.merge(self.graph, nnx.from_flat_state(flat))
+
+    def check(self, weights: Mapping[str, Any], origin: str) -> None:
+        """Refuse weights with a missing, extra or misshapen array."""
+        shapes = self.shapes
+        problems = [f"{name} is missing" for name in shapes if name not in weights]
+        for name, value in weights.items():
+            if name not in shapes:
+                problems.append(f"{name} is not in this model")
+            elif value.shape != shapes[name].shape:
+                problems.append(f"{name} has shape {value.shape}, but this model needs {shapes[name].shape}")
+        if problems:
+            more = f"; and {len(problems) - 5} more" if len(problems) > 5 else ""
+            raise UserError(f"The weights of {origin} do not fit the model: {'; '.join(problems[:5])}{more}.")
+
+
+def weights_of(model: Model) -> Weights:
+    return {_name(path): variable[...] for path, variable in nnx.to_flat_state(nnx.state(model))}
+
+
+def grow(saved: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
+    """`fresh`, with each saved array written over its leading corner: new words keep their fresh rows."""
+    grown = dict(fresh)
+    for name, old in saved.items():
+        if old.shape == fresh[name].shape:
+            grown[name] = old
+        else:
+            grown[name] = np.array(fresh[name])
+            grown[name][tuple(map(slice, old.shape))] = old
+    return grown
+
+
+def cast(weights: Weights, precision: str) -> Weights:
+    """The floating-point arrays in the precision of the computation."""
+    return {name: x.astype(precision) if x.dtype == np.float32 else x for name, x in weights.items()}

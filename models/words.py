@@ -1,0 +1,123 @@
+"""Whitespace words as tokens: the featurizer of every sequence model trained from scratch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Item, Packed
+from compozoo.data_pipelines.examples import Example
+from compozoo.data_pipelines.vocabulary import END, START, UNKNOWN, Vocabulary
+from compozoo.files import read_document, write_document
+from compozoo.models.autoregressive import AutoregressiveConfig
+from compozoo.models.featurizer import Featurizer, Prediction, TrainingData
+
+FORMAT_VERSION = 1
+
+
+class WordConfig(AutoregressiveConfig):
+    """The settings of a model over words."""
+
+    shared_vocabulary: bool = False
+    """One numbering for the words of both sides."""
+    source_start: bool = False
+    """Open each source with a start token. It always closes with an end token."""
+
+    @property
+    def copies(self) -> bool:
+        """Whether the model can write a source word, even an unseen one. Its vocabulary is then shared."""
+        return False
+
+
+@dataclass(frozen=True)
+class WordFeaturizer(Featurizer):
+    """Gives the fields `source` and `target`, each closed by `END` and padded with `PAD`.
+
+    For a model that copies, a source's unseen words are numbered from `len(target)` up, in order.
+    """
+
+    config: WordConfig
+    source: Vocabulary
+    target: Vocabulary
+    source_words: frozenset[str] = frozenset()
+    longest_source: int = 0
+    """In tokens, the special ones included."""
+
+    @classmethod
+    def fit(cls, config: WordConfig, data: TrainingData) -> Self:
+        return cls(config, Vocabulary(), Vocabulary()).extended(data)
+
+    def extended(self, data: TrainingData) -> Self:
+        sources = {word for example in data.examples for word in example.source.split()}
+        targets = {word for example in data.examples for word in example.target.split()}.union(data.notation)
+        shared = self.config.shared_vocabulary or self.config.copies
+        longest = max(len(example.source.split()) for example in data.examples) + 1 + self.config.source_start
+        return replace(
+            self,
+            source=self.source.grown(sources | targets if shared else sources),
+            target=self.target.grown(sources | targets if shared else targets),
+            source_words=self.source_words | sources,
+            longest_source=max(self.longest_source, longest),
+        )
+
+    def save(self, folder: Path) -> None:
+        content = {
+            "source": self.source.words,
+            "target": self.target.words,
+            "source_words": sorted(self.source_words),
+            "longest_source": self.longest_source,
+        }
+        write_document(folder / "words.json", FORMAT_VERSION, content)
+
+    @classmethod
+    def load(cls, config: WordConfig, folder: Path) -> Self:
+        saved = read_document(folder / "words.json", FORMAT_VERSION)
+        source, target = Vocabulary(saved["source"]), Vocabulary(saved["target"])
+        return cls(config, source, target, frozenset(saved["source_words"]), saved["longest_source"])
+
+    def query(self, source: str) -> Item:
+        ids = self._encode(self.source, source, self._copyable(source))
+        return {"source": np.array([START] * self.config.source_start + ids, np.int32)}
+
+    def item(self, example: Example) -> Item:
+        ids = self._encode(self.target, example.target, self._copyable(example.source))
+        return {**self.query(example.source), "target": np.array(ids, np.int32)}
+
+    def read(self, output: Item, source: str) -> Prediction:
+        extra, known = self._copyable(source), len(self.target)
+        ids = output["tokens"][: output["length"]].tolist()
+        words = (
+            extra[index - known] if extra and index >= known else self.target.word(index) for index in ids
+        )
+        return Prediction(" ".join(words), hit_limit=not output["ended"])
+
+    def unseen_words(self, source: str) -> list[str]:
+        return [word for word in dict.fromkeys(source.split()) if word not in self.source_words]
+
+    def output_length(self, example: Example) -> int | None:
+        ids = self.item(example)["target"]
+        return None if UNKNOWN in ids else len(ids) - 1
+
+    def _copyable(self, source: str) -> list[str]:
+        if not self.config.copies:
+            return []
+        return [word for word in dict.fromkeys(source.split()) if word not in self.source]
+
+    @staticmethod
+    def _encode(vocabulary: Vocabulary, text: str, extra: list[str]) -> list[int]:
+        words = text.split()
+        ids = vocabulary.encode(words)
+        if extra:
+            ids = [
+                len(vocabulary) + extra.index(w) if w in extra else i for w, i in zip(words, ids, strict=True)
+            ]
+        return [*ids, END]
+
+
+class PackedWordFeaturizer(WordFeaturizer):
+    """Joins several examples in a row. Their `END` tokens show the model where each stops."""
+
+    def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
+        return Packed([self.item(example) for example in examples], spec)
