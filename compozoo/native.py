@@ -28,7 +28,6 @@ def _without_standard_error() -> Iterator[None]:
 @cache
 def tensorflow() -> Any:
     """The `tensorflow` module, on the CPU only."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("NO_GCE_CHECK", "true")
     try:
         with _without_standard_error():

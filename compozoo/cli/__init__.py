@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from compozoo.cli import data, evaluate, listing, split, train
+from compozoo.cli import data, evaluate, listing, score, split, train
 from compozoo.errors import CompozooError
 from compozoo.messages import show_messages
 
@@ -24,6 +24,7 @@ app.command("predict")(evaluate.predict)
 app.command("list")(listing.list_names)
 app.command("split")(split.split)
 app.command("divergence")(split.divergence)
+app.command("score")(score.score)
 app.add_typer(data.app, name="data")
 
 

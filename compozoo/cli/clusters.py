@@ -1,0 +1,18 @@
+"""The flags that join several hosts in one job."""
+
+from typing import Annotated
+
+import typer
+
+from compozoo.devices.cluster import Cluster, join
+
+Coordinator = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Host 0, for a cluster that is not Slurm or a TPU pod."),
+]
+ProcessCount = Annotated[int | None, typer.Option(metavar="N", help="The number of hosts.")]
+ProcessId = Annotated[int | None, typer.Option(metavar="N", help="This host's number, from 0.")]
+
+
+def join_cluster(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
+    join(Cluster(coordinator, processes, process_id))

@@ -1,0 +1,103 @@
+"""`compozoo eval` and `compozoo predict`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from compozoo.cli.clusters import Coordinator, ProcessCount, ProcessId, join_cluster
+from compozoo.cli.summary import print_score
+from compozoo.errors import UserError, unknown
+
+RunArgument = Annotated[str, typer.Argument(help="A run folder.")]
+Checkpoint = Annotated[
+    str | None, typer.Option(metavar="last|best|STEP", help="Default: the one that the recipe selects.")
+]
+
+
+def evaluate(
+    run: RunArgument,
+    settings: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as decode.beam_size=4.")
+    ] = None,
+    data: Annotated[str | None, typer.Option(metavar="SPEC", help="Default: the run's own data.")] = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Default: gen, or else test.")] = None,
+    checkpoint: Checkpoint = None,
+    probe: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run one of the benchmark's probes instead.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the outputs, one per line.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    coordinator: Coordinator = None,
+    num_processes: ProcessCount = None,
+    process_id: ProcessId = None,
+) -> None:
+    """Score a run on a split."""
+    from compozoo.config.recipes import parse_overrides
+    from compozoo.evaluation.run import load
+
+    join_cluster(coordinator, num_processes, process_id)
+    loaded = load(run, checkpoint, parse_overrides(settings or []))
+    if probe is not None:
+        benchmark = loaded.benchmark(data)
+        if probe not in benchmark.probes:
+            raise unknown(
+                f"probe of {benchmark.name}:",
+                probe,
+                benchmark.probes,
+                "" if benchmark.probes else "It has none.",
+            )
+        figures = benchmark.probes[probe](loaded.predict)
+        print(
+            json.dumps(figures)
+            if as_json
+            else "\n".join(f"{name}: {value}" for name, value in figures.items())
+        )
+        return
+    evaluation = loaded.evaluate(data, split)
+    if not loaded.devices.writes:
+        return
+    if as_json:
+        print(
+            json.dumps(
+                {**evaluation.as_dict(), "step": loaded.step, "decode": loaded.config.decode.model_dump()}
+            )
+        )
+    else:
+        print_score(evaluation.as_dict(), f"{data or loaded.config.data.name} {evaluation.split}")
+    if predictions is not None:
+        try:
+            evaluation.write_texts(predictions)
+        except OSError as error:
+            raise UserError(f"Cannot write {predictions}: {error.strerror}.") from error
+
+
+def predict(
+    run: RunArgument,
+    texts: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")
+    ] = None,
+    file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Inputs, one per line.")] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Make an unseen word an error.")] = False,
+    checkpoint: Checkpoint = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as decode.beam_size=4.")
+    ] = None,
+) -> None:
+    """Print a run's output for each input, one per line. An abstention is an empty line."""
+    from compozoo.config.recipes import parse_overrides
+    from compozoo.data_pipelines.readers.files import read_sources
+    from compozoo.evaluation.run import load
+
+    if not texts and file is None and sys.stdin.isatty():
+        raise UserError("Give the inputs as arguments, with --file, or on standard input.")
+    loaded = load(run, checkpoint, parse_overrides(settings or []))
+    sources = list(texts or [])
+    if file is not None or not texts:
+        sources += read_sources(file or "-")
+    for output in loaded.predict(sources, strict=strict):
+        print(" ".join(output.split()))

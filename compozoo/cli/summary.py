@@ -1,0 +1,56 @@
+"""Scores and finished runs, as text for people."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+
+def print_score(score: Mapping[str, Any], title: str) -> None:
+    print(f"{title}: exact match {score['exact_match']:.2%} ({score['correct']:,} of {score['n']:,})")
+    for name, value in score["metrics"].items():
+        print(f"  {name}{' (official)' if name == score['official_metric'] else ''}: {value:.2%}")
+    parts = {**score["groups"], **score["by_category"]}
+    for name, part in parts.items():
+        width = max(map(len, parts))
+        print(
+            f"  {_printable(name):{width}}  {part['exact_match']:7.2%} ({part['correct']:,} of {part['n']:,})"
+        )
+    counts = {
+        "abstained": "had no output",
+        "hit_limit": "hit the length limit",
+        "rows_with_unseen_words": "hold an unseen word",
+    }
+    for key, meaning in counts.items():
+        if score.get(key):
+            print(f"  {score[key]:,} rows {meaning}")
+
+
+def _printable(text: str, width: int = 150) -> str:
+    """Users' text, with nothing in it that a terminal would obey."""
+    shown = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:width])
+    return shown + ("..." if len(text) > width else "")
+
+
+def print_run_summary(folder: Path, record: Mapping[str, Any]) -> None:
+    """The score, a few predictions, and what to do next."""
+    from compozoo.display import clock
+
+    file = folder / "predictions" / f"{record['split']}.jsonl"
+    rows = [json.loads(line) for line in file.read_bytes().splitlines()] if file.exists() else []
+    wrong = [row for row in rows if not row["correct"]][:1]
+    shown = [row for row in rows[:: len(rows) // 3 or 1] if row not in wrong][: 3 - len(wrong)] + wrong
+    for row in shown:
+        print(f"{'right' if row['correct'] else 'wrong'}  {_printable(row['source'])}")
+        print(f"    -> {_printable(row['prediction'] or '')}")
+        if not row["correct"]:
+            print(f"  gold {_printable(row['target'])}")
+    print()
+    print_score(record, f"{record['data']} {record['split']}")
+    seconds = record["seconds"]
+    print(
+        f"{record['steps']:,} steps in {clock(seconds['total'])} (compiling {clock(seconds.get('compile', 0))}), saved in {folder}"
+    )
+    if shown and (source := shown[0]["source"]) == _printable(source) and not source.startswith("-"):
+        print(f"Try: {shlex.join(['compozoo', 'predict', str(folder), source])}")

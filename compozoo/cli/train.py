@@ -1,0 +1,98 @@
+"""`compozoo train`."""
+
+import json
+import logging
+import statistics
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compozoo.cli.clusters import Coordinator, ProcessCount, ProcessId, join_cluster
+from compozoo.cli.summary import print_run_summary
+from compozoo.errors import TrainingError, UserError
+
+if TYPE_CHECKING:
+    from compozoo.config.schema import Config
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Annotated[str, typer.Argument(help="A name from `compozoo list recipes`, or a YAML file.")],
+    settings: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Changes to the recipe.")
+    ] = None,
+    data: Annotated[str | None, typer.Option(metavar="SPEC", help="A benchmark, a folder or a file.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N")] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="The number of updates.")] = None,
+    init_from: Annotated[str | None, typer.Option(metavar="RUN", help="Start from these weights.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="RUN", help="Default: runs/RECIPE/DATA/seed-N.")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Train N seeds side by side, counting from --seed.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many seeds run at once.")
+    ] = None,
+    show_config: Annotated[
+        bool, typer.Option("--show-config", help="Print every setting, and stop.")
+    ] = False,
+    coordinator: Coordinator = None,
+    num_processes: ProcessCount = None,
+    process_id: ProcessId = None,
+) -> None:
+    """Train a recipe and score it. The same command again continues an interrupted run."""
+    from compozoo.config.recipes import parse_overrides
+    from compozoo.config.resolve import load_config
+    from compozoo.runs.folder import as_yaml
+    from compozoo.training.session import default_folder, train_config, with_flags
+
+    overrides = with_flags(
+        parse_overrides(settings or []), data=data, seed=seed, steps=steps, init_from=init_from
+    )
+    config = load_config(recipe, overrides)
+    if show_config:
+        print(as_yaml(config), end="")
+    elif seeds is not None:
+        if coordinator is not None:
+            raise UserError("--seeds runs on one host, so it cannot be combined with --coordinator.")
+        flags = {"--data": data, "--steps": steps, "--init-from": init_from}
+        shared = [recipe, *(settings or []), *(f"{flag}={v}" for flag, v in flags.items() if v is not None)]
+        _train_seeds(config, shared, out or default_folder(config).parent, seeds, workers)
+    else:
+        join_cluster(coordinator, num_processes, process_id)
+        run = train_config(config, out or default_folder(config))
+        if run.devices.writes:
+            print_run_summary(run.path, run.result)
+
+
+def _train_seeds(config: "Config", arguments: list[str], out: Path, count: int, workers: int | None) -> None:
+    from compozoo.config.data import load_benchmark
+    from compozoo.devices.workers import Job, plan_slots, run_jobs
+
+    load_benchmark(config)["train"]  # a mistake in the data is told once, not once per seed
+    folders = {seed: out / f"seed-{seed}" for seed in range(config.seed, config.seed + count)}
+    jobs = [
+        Job(["train", *arguments, f"--seed={seed}", f"--out={folder}"], folder.with_suffix(".log"))
+        for seed, folder in folders.items()
+    ]
+    slots = plan_slots(count, config.devices.platform, workers)
+    logger.info(
+        "Training %d seeds, %d at a time. Their progress goes to %s.", count, len(slots), out / "seed-N.log"
+    )
+    scores, codes = [], []
+    for job, code in run_jobs(jobs, slots):
+        folder = job.log.with_suffix("")
+        if code:
+            codes.append(code)
+            logger.warning("%s failed: %s", folder, job.last_error() or f"exit code {code}")
+        else:
+            scores.append(100 * json.loads((folder / "result.json").read_bytes())["exact_match"])
+            print(f"{folder}: exact match {scores[-1]:.2f}%", flush=True)
+    if len(scores) > 1:
+        mean, deviation, median = statistics.mean(scores), statistics.stdev(scores), statistics.median(scores)
+        print(
+            f"{len(scores)} seeds: mean {mean:.2f}%, standard deviation {deviation:.2f}, median {median:.2f}%"
+        )
+    if codes:
+        raise (UserError if set(codes) == {2} else TrainingError)(f"{len(codes)} of {count} seeds failed.")

@@ -1,0 +1,1 @@
+"""Recipes: finding them (`recipes`), their keys (`schema`) and checking them (`resolve`)."""

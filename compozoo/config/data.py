@@ -1,0 +1,49 @@
+"""The data that a recipe asks for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from compozoo.config.schema import Config
+from compozoo.data_pipelines.examples import Benchmark, Example
+from compozoo.data_pipelines.specs import load_data
+from compozoo.errors import UserError, unknown
+from compozoo.models.featurizer import TrainingData
+
+
+def load_benchmark(config: Config) -> Benchmark:
+    if not config.data.name:
+        raise UserError(f"The recipe {config.recipe} names no data. Give some with --data.")
+    options: dict[str, Any] = config.data.read_options
+    benchmark = load_data(config.data.name, seed=config.seed, **options)
+    if not config.data.dev_fraction or "train" not in benchmark:
+        return benchmark
+
+    @cache
+    def parts() -> tuple[list[Example], list[Example]]:
+        rows = benchmark["train"]
+        count = max(1, round(config.data.dev_fraction * len(rows)))
+        held_out = np.random.default_rng((config.seed, 2)).permutation(len(rows)) < count
+        return [rows[i] for i in np.flatnonzero(~held_out)], [rows[i] for i in np.flatnonzero(held_out)]
+
+    return replace(
+        benchmark, loaders={**benchmark.loaders, "train": lambda: parts()[0], "dev": lambda: parts()[1]}
+    )
+
+
+def training_data(config: Config, benchmark: Benchmark) -> TrainingData:
+    """The training split, with only those resources and codecs that the recipe names."""
+
+    def pick(kind: str, names: Sequence[str], offered: Mapping[str, Any]) -> dict[str, Any]:
+        for name in set(names) - set(offered):
+            raise unknown(f"{kind} of {benchmark.name}:", name, offered, "" if offered else "It has none.")
+        return {name: offered[name] for name in names}
+
+    resources = {
+        name: load() for name, load in pick("resource", config.data.resources, benchmark.resources).items()
+    }
+    codecs = pick("codec", config.data.codecs, benchmark.codecs)
+    return TrainingData(benchmark["train"], benchmark.notation, resources, codecs, config.seed)

@@ -1,0 +1,114 @@
+"""Finding and reading recipe files, with inheritance and overrides. Nothing here imports JAX."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import compozoo.configs
+from compozoo.errors import UserError, unknown
+
+RECIPES = Path(compozoo.configs.__file__).parent / "recipes"
+Tree = dict[str, Any]
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, of which YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> Tree:
+    """A YAML file of keys and values, in UTF-8 or UTF-16."""
+    try:
+        content = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{path}{line}: not valid YAML: {error.problem}.") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from error
+    if not isinstance(content, dict):
+        raise UserError(f"{path} must hold keys and values, such as `extends: cgps/scan`.")
+    return content
+
+
+def recipe_files() -> dict[str, Path]:
+    """The recipes that ship with compozoo, by name."""
+    return {f"{path.parent.name}/{path.stem}": path for path in sorted(RECIPES.glob("*/*.yaml"))}
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Tree:
+    """`base` with `changes`, section by section. A key may be dotted, as in `model.hidden`."""
+    merged = dict(base)
+    for dotted, value in changes.items():
+        key, _, rest = str(dotted).partition(".")
+        value = {rest: value} if rest else value
+        if isinstance(value, Mapping):
+            value = merge(merged[key] if isinstance(merged.get(key), Mapping) else {}, value)
+        merged[key] = value
+    return merged
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Tree:
+    """The values of `tree` under dotted keys."""
+    flat: Tree = {}
+    for key, value in tree.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat
+
+
+def parse_overrides(arguments: Iterable[str]) -> Tree:
+    """Read `key=value` arguments. Values are YAML, so `[a, b]` is a list and `null` unsets."""
+    overrides: Tree = {}
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if not equals or not key:
+            raise UserError(f"Expected key=value, such as train.batch_size=32, but got {argument!r}.")
+        try:
+            value = yaml.safe_load(text) if text.strip() else text
+        except (yaml.YAMLError, ValueError):
+            value = text
+        # Scalars stay text for the schema to read, since YAML would take 010 for 8 and `no` for false.
+        overrides[key] = value if value is None or isinstance(value, list | dict) else text
+    return overrides
+
+
+def read_recipe(name: str | Path, folder: Path = Path(), children: tuple[Path, ...] = ()) -> Tree:
+    """The recipe `name`, or that file relative to `folder`, merged over the one that it `extends`."""
+    shipped = recipe_files()
+    path = shipped.get(str(name)) or folder / Path(name).expanduser()
+    if not path.is_file():
+        if path.suffix in (".yaml", ".yml"):
+            raise UserError(f"The recipe file {path} does not exist.")
+        raise unknown("recipe", str(name), shipped, "See `compozoo list recipes`, or give a YAML file.")
+    if path.resolve() in children:
+        raise UserError(f"The recipe {path} extends itself.")
+    own = merge({}, read_yaml(path))
+    _anchor_paths(own, path.parent)
+    parent = own.pop("extends", None)
+    return (
+        own
+        if parent is None
+        else merge(read_recipe(str(parent), path.parent, (*children, path.resolve())), own)
+    )
+
+
+def _anchor_paths(recipe: Tree, folder: Path) -> None:
+    """A model or data file named in a recipe is looked for beside that recipe first."""
+    for section in ("model", "data"):
+        name = recipe[section].get("name") if isinstance(recipe.get(section), dict) else None
+        if isinstance(name, str) and folder != Path() and RECIPES not in folder.parents:
+            file = name.rpartition(":")[0] if section == "model" else name
+            if file and (folder / file).exists():
+                recipe[section]["name"] = str(folder.resolve() / name)

@@ -1,0 +1,101 @@
+"""From a recipe and overrides to a checked `Config`, and comparing configs."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from compozoo.config.recipes import Tree, flatten, merge, read_recipe, recipe_files
+from compozoo.config.schema import Config
+from compozoo.errors import UserError, unknown
+from compozoo.models.registry import model_type
+
+# These say how a run is carried out or what it is called. They may change when it is resumed.
+_INCIDENTAL = (
+    "recipe",
+    "description",
+    "devices.",
+    "data.engine",
+    "train.steps_per_dispatch",
+    "train.log_every",
+    "train.save_every",
+    "train.keep_last",
+    "train.microbatches",
+    "model.remat",
+    "decode.batch_size",
+)
+
+
+def load_config(recipe: str | Path, overrides: Mapping[str, Any] | None = None) -> Config:
+    """Read a recipe by name or path, and apply `overrides`, whose keys may be dotted."""
+    name = str(recipe) if str(recipe) in recipe_files() else Path(recipe).stem
+    return validate(merge({**read_recipe(recipe), "recipe": name}, overrides or {}))
+
+
+def validate(tree: Tree) -> Config:
+    """Check every key and value, the model's by the model's own config class."""
+    section = tree.get("model")
+    if not isinstance(section, Mapping) or not isinstance(section.get("name"), str):
+        raise UserError("The recipe needs model.name, or `extends:` with another recipe.")
+    name = section["name"]
+    typed = create_model("Config", __base__=Config, model=(model_type(name).config_type, ...))
+    file, _, attribute = name.rpartition(":")
+    if file.endswith(".py"):
+        tree = merge(tree, {"model.name": f"{Path(file).resolve()}:{attribute}"})
+    try:
+        return Config(**dict(typed.model_validate(tree)))
+    except ValidationError as error:
+        raise _explain(error, typed) from error
+
+
+def changed(config: Config, overrides: Mapping[str, Any]) -> Config:
+    return validate(merge(config.model_dump(mode="json"), overrides))
+
+
+def _keys(section: type[BaseModel], prefix: str = "") -> list[str]:
+    keys = []
+    for name, field in section.model_fields.items():
+        kind = field.annotation
+        nested = isinstance(kind, type) and issubclass(kind, BaseModel)
+        keys += [prefix + name, *(_keys(kind, f"{prefix}{name}.") if nested else [])]  # type: ignore[arg-type]
+    return keys
+
+
+def _explain(error: ValidationError, schema: type[BaseModel]) -> UserError:
+    first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    key, value = ".".join(map(str, first["loc"])), first["input"]
+    if first["type"] == "extra_forbidden":
+        key = next(iter(flatten({key: value})), key)
+        known = _keys(schema)
+        elsewhere = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2]]
+        if elsewhere:
+            return UserError(f"Unknown key {key!r}. Did you mean {' or '.join(map(repr, elsewhere))}?")
+        return unknown("key", key, known, "`compozoo train RECIPE --show-config` lists the keys.")
+    if first["type"] == "value_error":
+        return UserError(f"Bad {key} settings: {first['msg'].removeprefix('Value error, ')}.")
+    if first["type"] == "model_type":
+        return UserError(f"{key} is a section. Set one of its keys, as in {key}.KEY=VALUE.")
+    if first["type"] == "tuple_type":
+        return UserError(f"Bad value {value!r} for {key}: it should be a list, as in {key}='[{value}]'.")
+    return UserError(f"Bad value {value!r} for {key}: {first['msg'].replace('Input', 'it', 1)}.")
+
+
+def essentials(config: Config) -> Tree:
+    """The settings that decide what a run learns and scores, under dotted keys."""
+    flat = flatten(config.model_dump(mode="json"))
+    return {key: value for key, value in flat.items() if not key.startswith(_INCIDENTAL)}
+
+
+def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:
+    before, after = essentials(old), essentials(new)
+    pairs = {key: (before.get(key), after.get(key)) for key in before | after}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
+
+
+def config_hash(config: Config) -> str:
+    """The same for runs that differ only in their seed, their data's name or incidental settings."""
+    settings = {key: v for key, v in essentials(config).items() if key not in ("seed", "data.name")}
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,0 +1,129 @@
+"""The keys of a recipe, with their types and defaults."""
+
+from dataclasses import fields
+from typing import Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    model_validator,
+)
+
+from compozoo.data_pipelines.read_options import FileFormat, Quotes, ReadOptions
+from compozoo.models.base import ModelConfig
+from compozoo.models.search import DecodeConfig
+from compozoo.settings import Rate, Settings, Share
+
+
+class DataConfig(Settings):
+    name: str = ""
+    """The SPEC: a benchmark, `tfds:NAME`, a folder or a file."""
+    engine: Literal["tfdata", "numpy"] = "tfdata"
+    """Both give the same batches. `numpy` needs no TensorFlow."""
+    dev_fraction: Rate = 0.0
+    """Hold out this share of train, by the seed, as the dev split."""
+    resources: tuple[str, ...] = ()
+    """Extra knowledge to hand to the model, by the benchmark's names for it."""
+    codecs: tuple[str, ...] = ()
+    """Readers and writers of the target notation to hand to the model."""
+
+    # How to read a user's files: see `ReadOptions`.
+    source_column: str | None = Field(None, coerce_numbers_to_str=True)
+    target_column: str | None = Field(None, coerce_numbers_to_str=True)
+    category_column: str | None = Field(None, coerce_numbers_to_str=True)
+    header: bool | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    quotes: Quotes = "auto"
+    file_format: FileFormat | None = None
+    skip_bad_rows: bool = False
+
+    @property
+    def read_options(self) -> dict[str, object]:
+        return self.model_dump(include={field.name for field in fields(ReadOptions)})
+
+
+class TrainConfig(Settings):
+    steps: NonNegativeInt = 1000
+    batch_size: PositiveInt = 64
+    """Examples per update, over all devices and hosts."""
+    sampling: Literal["epochs", "replacement"] = "epochs"
+    microbatches: PositiveInt = 1
+    """Accumulate the gradient over about this many parts of the batch, to save memory."""
+    buckets: PositiveInt = 3
+    """The most shapes that a batch is laid out in. Each is compiled once."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of the computation. Weights and optimizer state stay float32."""
+    steps_per_dispatch: PositiveInt = 10
+    log_every: PositiveInt = 100
+    save_every: PositiveInt = 1000
+    keep_last: PositiveInt = 2
+    eval_every: NonNegativeInt = 0
+    """Score dev and the headline split this often; 0 for never."""
+    eval_rows: PositiveInt = 500
+    """The size of the fixed sample scored during training. Dev is scored whole if it selects."""
+    select: Literal["last", "dev_accuracy", "dev_loss"] = "last"
+    """Which checkpoint gives the result."""
+    patience: NonNegativeInt = 0
+    """Stop after this many evaluations without a better dev score; 0 for never."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.select != "last" or self.patience) and not self.eval_every:
+            raise ValueError("selecting or stopping on dev needs train.eval_every")
+        return self
+
+
+class OptimizerConfig(Settings):
+    name: Literal["adam", "sgd", "adafactor"] = "adam"
+    learning_rate: NonNegativeFloat = 1e-3
+    """The peak, reached at the end of the warm-up."""
+    schedule: Literal["constant", "linear", "cosine", "inverse_sqrt", "exponential"] = "constant"
+    warmup_steps: NonNegativeInt = 0
+    final_fraction: Share = 0.0
+    """Where `linear` and `cosine` end, as a share of the peak."""
+    decay_rate: Share = 0.96
+    decay_steps: PositiveInt = 100
+    """`exponential` multiplies by `decay_rate` this often."""
+    beta1: Rate = 0.9
+    beta2: Rate = 0.999
+    epsilon: PositiveFloat = 1e-8
+    momentum: Rate = 0.0
+    nesterov: bool = False
+    weight_decay: NonNegativeFloat = 0.0
+    """Decoupled, as in AdamW."""
+    clip_norm: PositiveFloat | None = None
+    clip_groups: tuple[str, ...] = ()
+    """Patterns of parameter names. Each group is clipped by itself, and so is the rest."""
+    freeze: tuple[str, ...] = ()
+    """Patterns of parameter names to leave untrained, such as `encoder/*`."""
+
+
+class DeviceConfig(Settings):
+    platform: Literal["auto", "cpu", "gpu", "tpu"] = "auto"
+    count: PositiveInt | None = None
+    """How many of each host's devices to use. All, unless set."""
+    fsdp: bool = False
+    """Shard weights and optimizer state over the devices."""
+
+
+class Config(Settings):
+    """A resolved recipe."""
+
+    recipe: str = ""
+    description: str = ""
+    tier: Literal["desk", "paper"] = "desk"
+    extra_knowledge: tuple[str, ...] = ()
+    """What the method is given besides the training pairs. Resources in use are added to it."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    init_from: str | None = None
+    model: SerializeAsAny[ModelConfig]
+    data: DataConfig = DataConfig()
+    train: TrainConfig = TrainConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    decode: DecodeConfig = DecodeConfig()
+    devices: DeviceConfig = DeviceConfig()

@@ -1,0 +1,1 @@
+"""Where computation happens: devices, hosts and worker processes."""

@@ -1,0 +1,40 @@
+"""Running out of memory, reported with what to change."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+
+from compozoo.errors import UserError
+
+TRAINING_ADVICE = (
+    "Raise train.microbatches (the updates stay the same), or try train.precision=bfloat16, model.remat=true, "
+    "devices.fsdp=true or a smaller model."
+)
+DECODING_ADVICE = "Lower decode.batch_size, decode.beam_size or decode.max_length."
+
+
+@contextmanager
+def explained(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, jax.errors.JaxRuntimeError) as error:
+        text = str(error)
+        if isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in text or "out of memory" in text.lower():
+            raise UserError(f"Out of memory. {advice}") from error
+        raise
+
+
+def check_fits(compiled: Any) -> None:
+    """On the CPU the system would kill the process without a word, so look before running."""
+    analysis = compiled.memory_analysis()
+    if jax.default_backend() != "cpu" or analysis is None or not hasattr(os, "sysconf"):
+        return
+    needed = analysis.temp_size_in_bytes + analysis.argument_size_in_bytes
+    present = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > present:
+        raise UserError(
+            f"Out of memory: a step needs {needed / 1e9:.0f} GB, and there are {present / 1e9:.0f}. {TRAINING_ADVICE}"
+        )

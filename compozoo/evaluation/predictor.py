@@ -1,0 +1,85 @@
+"""A model with its featurizer: texts in, predictions or a loss out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from compozoo.config.schema import Config
+from compozoo.data_pipelines.batching import Batch, Item, round_up
+from compozoo.data_pipelines.examples import Example
+from compozoo.devices import memory
+from compozoo.devices.mesh import Devices
+from compozoo.models.base import Loss, Model
+from compozoo.models.compilation import jit
+from compozoo.models.featurizer import Featurizer, Prediction
+from compozoo.models.search import DecodeConfig
+from compozoo.models.weights import Blueprint, Weights, cast
+
+# Queries larger than this get fewer rows in a batch, so that one very long source needs no special setting.
+_ORDINARY_SIZE = 128
+
+
+@jit
+def _loss(model: Model, batch: Batch) -> Loss:
+    return model.loss(batch, None, jnp.int32(0))
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """With several hosts, each works on its own share and all get the whole answer."""
+
+    model: Model
+    featurizer: Featurizer
+    decode: DecodeConfig
+    devices: Devices
+
+    @classmethod
+    def of(cls, blueprint: Blueprint, weights: Weights, config: Config, devices: Devices) -> "Predictor":
+        model = blueprint.build(cast(devices.on_this_host(weights), config.train.precision))
+        return cls(model, blueprint.featurizer, config.decode, devices)
+
+    def __call__(
+        self, sources: Sequence[str], on_progress: Callable[[int], None] | None = None
+    ) -> list[Prediction]:
+        """One prediction per source, in order. `on_progress` is told how many more are done."""
+        items, found = [self.featurizer.query(source) for source in sources], []
+        with memory.explained(memory.DECODING_ADVICE):
+            for indices, batch in self._batches(items, self.decode.beam_size):
+                # Spare rows repeat the last query, and their answers are not read.
+                batch = self.devices.local.put_rows(batch)
+                outputs = jax.device_get(self.model.predict(batch, jax.random.key(0), self.decode))
+                for row, index in enumerate(indices):
+                    output = {name: array[row] for name, array in outputs.items()}
+                    found.append((index, self.featurizer.read(output, sources[index])))
+                if on_progress:
+                    on_progress(len(indices) * self.devices.shard[1])
+        everyone = {
+            index: Prediction(*fields) for part in self.devices.gather(found) for index, fields in part
+        }
+        return [everyone[index] for index in range(len(sources))]
+
+    def loss(self, examples: Sequence[Example]) -> float:
+        """The training objective on `examples`, without dropout."""
+        sums = np.zeros(2)
+        for indices, batch in self._batches([self.featurizer.item(example) for example in examples], 1):
+            for array in batch.values():
+                array[len(indices) :] = 0
+            sums += jax.device_get(_loss(self.model, self.devices.local.put_rows(batch)))
+        total, weight = np.sum(self.devices.gather(sums.tolist()), axis=0)
+        return float(total / weight)
+
+    def _batches(self, items: Sequence[Item], beams: int) -> Iterator[tuple[list[int], Batch]]:
+        """This host's share of `items`, largest first, in batches of a few sizes."""
+        host, hosts = self.devices.shard
+        sizes = [sum(array.size for array in item.values()) for item in items]
+        order = sorted(range(len(items)), key=lambda index: -sizes[index])[host::hosts]
+        most = min(max(self.decode.batch_size // beams, 1), 2 ** (len(order) - 1).bit_length())
+        while order:
+            rows = max(most >> 2 * ((sizes[order[0]] - 1) // _ORDINARY_SIZE).bit_length(), 1)
+            rows = round_up(rows, self.devices.local.count)
+            indices, order = order[:rows], order[rows:]
+            padded = indices + indices[-1:] * (rows - len(indices))
+            yield indices, self.featurizer.collate([items[index] for index in padded])

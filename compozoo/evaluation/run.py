@@ -1,0 +1,142 @@
+"""A saved run, loaded to predict and to be scored."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from compozoo.config.data import load_benchmark
+from compozoo.config.recipes import flatten
+from compozoo.config.resolve import changed
+from compozoo.config.schema import Config, DataConfig, DeviceConfig
+from compozoo.data_pipelines.examples import Benchmark, fingerprint
+from compozoo.devices.mesh import Devices
+from compozoo.errors import UserError, unknown
+from compozoo.evaluation.ceiling import warn_if_capped
+from compozoo.evaluation.evaluation import Evaluation, describe_unseen, evaluate
+from compozoo.evaluation.predictor import Predictor
+from compozoo.models.featurizer import Prediction
+from compozoo.models.registry import model_type
+from compozoo.models.weights import Blueprint, Weights
+from compozoo.runs.checkpoints import Checkpoints
+from compozoo.runs.folder import RunFolder
+from compozoo.runs.record import read_record
+
+logger = logging.getLogger(__name__)
+_ADJUSTABLE = ("decode.", "devices.", "data.", "train.precision")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run:
+    """What `compozoo.train` and `compozoo.load` return."""
+
+    path: Path
+    config: Config
+    step: int
+    blueprint: Blueprint
+    weights: Weights
+    devices: Devices
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r}, step={self.step})"
+
+    @property
+    def result(self) -> dict[str, Any]:
+        """The record in `result.json`."""
+        file = RunFolder(self.path).result
+        if not file.exists():
+            raise UserError(f"{self.path} has no result, because its training has not finished.")
+        return read_record(file)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return Predictor.of(self.blueprint, self.weights, self.config, self.devices)
+
+    def answers(self, sources: Sequence[str], *, strict: bool = False) -> list[Prediction]:
+        """Like `predict`, with whether each output hit the length limit, and the model's notes."""
+        affected, message = describe_unseen(self.blueprint.featurizer, sources)
+        if affected and strict:
+            raise UserError(message)
+        if affected:
+            logger.warning(message)
+        found = iter(self.predictor([source for source in sources if source.strip()]))
+        answers = [next(found) if source.strip() else Prediction(None) for source in sources]
+        if cut := sum(answer.hit_limit for answer in answers):
+            logger.warning(
+                "%d outputs were cut at decode.max_length (%d).", cut, self.config.decode.max_length
+            )
+        return answers
+
+    def predict(self, sources: str | Sequence[str], *, strict: bool = False) -> list[str]:
+        """An output per source, empty for an abstention. An unseen word is a warning, or with `strict` an error."""
+        sources = [sources] if isinstance(sources, str) else list(sources)
+        return [answer.text or "" for answer in self.answers(sources, strict=strict)]
+
+    def benchmark(self, data: str | Path | Benchmark | None = None) -> Benchmark:
+        """The run's own data, or `data` as a whole, with no dev split cut from it."""
+        if isinstance(data, Benchmark):
+            return data
+        if data is None:
+            return load_benchmark(self.config)
+        other = DataConfig.model_validate({**self.config.data.read_options, "name": str(data)})
+        return load_benchmark(self.config.model_copy(update={"data": other}))
+
+    def evaluate(self, data: str | Path | Benchmark | None = None, split: str | None = None) -> Evaluation:
+        """Score a split, by default the headline one, of `data` or of the run's own data."""
+        benchmark = self.benchmark(data)
+        split = split or benchmark.headline_split
+        known = RunFolder(self.path).manifest().data.get(split) if data is None else None
+        if known and known["hash"] != fingerprint(benchmark[split]):
+            logger.warning(
+                "The %s split of %s has changed since this run was trained.", split, benchmark.name
+            )
+        evaluation = evaluate(self.predictor, benchmark, split)
+        warn_if_capped(evaluation.ceiling, split, self.config.decode.max_length)
+        return evaluation
+
+
+def load(
+    run: str | Path, checkpoint: str | int | None = None, overrides: Mapping[str, Any] | None = None
+) -> Run:
+    """Open a run folder.
+
+    Args:
+        checkpoint: `last`, `best` (on dev) or a step. By default, the one that the recipe selects.
+        overrides: Settings of `decode`, `devices` or `data`, such as `{"decode.beam_size": 4}`.
+    """
+    folder = RunFolder(Path(run).expanduser())
+    # A run is not tied to the hardware that trained it.
+    saved = folder.manifest().config
+    config = saved.model_copy(update={"devices": DeviceConfig(fsdp=saved.devices.fsdp)})
+    if overrides:
+        config = changed(config, overrides)
+        for key in (key for key in flatten(overrides) if not key.startswith(_ADJUSTABLE)):
+            raise UserError(
+                f"{key} was fixed by training. Only decode, devices and data settings can be changed."
+            )
+    devices, checkpoints = Devices.open(config.devices), Checkpoints(folder.checkpoints)
+    choice = str(
+        checkpoint if checkpoint is not None else "last" if config.train.select == "last" else "best"
+    )
+    if checkpoints.steps() and choice not in (known := ["last", "best", *map(str, checkpoints.steps())]):
+        raise unknown("checkpoint", choice, known)
+
+    def read(step: int) -> Run:
+        best = checkpoints.progress(step).best_step
+        if choice == "best" and best is None and checkpoint is not None:
+            raise UserError(
+                f"{folder.path} has no best checkpoint: that needs a dev split and train.eval_every."
+            )
+        step = best if choice == "best" and best is not None else step
+        kind = model_type(config.model.name)
+        blueprint = Blueprint.of(
+            kind, config.model, kind.featurizer_type.load(config.model, folder.featurizer)
+        )
+        weights = checkpoints.restore(
+            step, "weights", blueprint.shapes, devices.for_weights(blueprint.shapes)
+        )
+        return Run(folder.path, config, step, blueprint, weights, devices)
+
+    return read(int(choice)) if choice.isdigit() else checkpoints.newest_whole(read)

@@ -1,0 +1,18 @@
+"""Showing compozoo's log on standard error."""
+
+import logging
+import sys
+
+
+class _StandardError(logging.Handler):
+    """Writes to whatever `sys.stderr` is at the time, which a progress bar replaces while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def show_messages(level: int = logging.INFO) -> None:
+    logger = logging.getLogger("compozoo")
+    logger.handlers, logger.propagate = [_StandardError()], False
+    logger.setLevel(level)

@@ -1,0 +1,141 @@
+"""Orbax checkpoints: a folder per step, which appears only once it is whole."""
+
+import logging
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import jax
+import orbax.checkpoint as ocp
+
+from compozoo.errors import TrainingError, UserError
+from compozoo.files import read_document
+
+logger = logging.getLogger(__name__)
+FORMAT_VERSION = 1
+T = TypeVar("T")
+
+
+@dataclass
+class Progress:
+    """What a resumed run needs besides its arrays. The step alone gives the data position and the keys."""
+
+    step: int = 0
+    best_step: int | None = None
+    best_score: float | None = None
+    evaluations_since_best: int = 0
+    loss_sum: float = 0.0
+    loss_steps: int = 0
+    """The losses that have not been logged yet."""
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+class DamagedCheckpoint(UserError):
+    pass
+
+
+def _by_name(tree: Any) -> dict[str, Any]:
+    """Leaves under dotted names, so that the format does not depend on Optax's classes."""
+    leaves = jax.tree.leaves_with_path(tree)
+    return {
+        jax.tree_util.keystr(path, simple=True, separator=".").replace("/", "."): leaf
+        for path, leaf in leaves
+    }
+
+
+class Checkpoints:
+    """Each holds the items `weights`, `optimizer` and `progress`. They load on any number of devices."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+
+    def steps(self) -> list[int]:
+        """Newest first."""
+        return sorted((int(path.name) for path in self.folder.glob("*") if path.name.isdigit()), reverse=True)
+
+    def save(self, progress: Progress, **trees: Any) -> None:
+        """Every host must call it."""
+        items = {
+            name: ocp.args.StandardSave(_by_name(tree)) for name, tree in trees.items() if _by_name(tree)
+        }
+        items["progress"] = ocp.args.JsonSave({"format_version": FORMAT_VERSION, **asdict(progress)})
+        try:
+            with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+                checkpointer.save(self.folder / str(progress.step), ocp.args.Composite(**items))
+        except (OSError, ValueError) as error:
+            kept = f"The checkpoint of step {self.steps()[0]} is kept." if self.steps() else ""
+            raise TrainingError(
+                f"Cannot save step {progress.step}: {_first_line(error)}. {kept}".strip()
+            ) from error
+
+    def progress(self, step: int) -> Progress:
+        file = self.folder / str(step) / "progress" / "metadata"
+        try:
+            saved = read_document(file, version=2**31)
+        except UserError as error:
+            raise DamagedCheckpoint(str(error)) from error
+        read_document(file, FORMAT_VERSION)  # a newer format is an error, not damage to pass over
+        return Progress(**{key: value for key, value in saved.items() if key != "format_version"})
+
+    def restore(self, step: int, item: str, shapes: Any, shardings: Any) -> Any:
+        """The tree `item`, with the structure of `shapes`, laid out by `shardings`."""
+        wanted = _by_name(
+            jax.tree.map(lambda x, s: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=s), shapes, shardings)
+        )
+        if not wanted:
+            return shapes
+        try:
+            with ocp.Checkpointer(ocp.CompositeCheckpointHandler()) as checkpointer:
+                arguments = ocp.args.Composite(**{item: ocp.args.StandardRestore(wanted)})
+                saved = checkpointer.restore(self.folder / str(step), arguments)[item]
+        except (MemoryError, jax.errors.JaxRuntimeError):
+            raise
+        except Exception as error:  # Orbax and TensorStore report a cut-off file in many ways
+            raise DamagedCheckpoint(
+                f"Cannot read {self.folder / str(step)}: {_first_line(error)}."
+            ) from error
+        return jax.tree.unflatten(jax.tree.structure(shapes), [saved[name] for name in wanted])
+
+    def newest_whole(self, read: Callable[[int], T]) -> T:
+        """`read` the newest checkpoint that can be read, and say which were passed over."""
+        damage = None
+        for step in self.steps():
+            try:
+                result = read(step)
+            except DamagedCheckpoint as error:
+                logger.warning("The checkpoint of step %d is damaged, and is passed over.", step)
+                damage = damage or error
+            else:
+                return result
+        if damage:
+            raise UserError(f"No checkpoint of {self.folder.parent} can be read. {damage}")
+        raise UserError(
+            f"{self.folder.parent} has no checkpoint yet. Run its training command to continue it."
+        )
+
+    def tidy(self, step: int) -> None:
+        """Before going on from `step`, remove unfinished saves and set damaged later ones aside."""
+        for path in self.folder.glob("*tmp*"):
+            shutil.rmtree(path)
+        for later in (later for later in self.steps() if later > step):
+            aside = self.folder / f"{later}.damaged"
+            shutil.rmtree(aside, ignore_errors=True)
+            (self.folder / str(later)).rename(aside)
+
+    def prune(self, keep_last: int) -> None:
+        """Keep the newest checkpoints, and the best on dev as each of them knew it."""
+        steps = self.steps()
+        keep: set[int | None] = set(steps[:keep_last])
+        for step in steps[:keep_last]:
+            with suppress(DamagedCheckpoint):
+                keep.add(self.progress(step).best_step)
+        for step in set(steps) - keep:
+            # Renamed first, so that a crash cannot leave half a checkpoint under a real name.
+            shutil.rmtree((self.folder / str(step)).rename(self.folder / f"{step}.tmp"))
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).splitlines() or [type(error).__name__])[0][:200].rstrip(".")

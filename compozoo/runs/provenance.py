@@ -1,0 +1,60 @@
+"""The code, libraries and hardware behind a measurement."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import compozoo
+
+_SOURCE = ("compozoo", "models", "data_pipelines", "configs")
+
+
+def commit() -> str | None:
+    """The commit of this code, ending in `-dirty` if it was edited; None for a plain wheel."""
+    root = Path(compozoo.__file__).resolve().parent.parent
+    if (root / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+
+            def git(*arguments: str) -> str:
+                return subprocess.check_output(
+                    ["git", "-C", root, *arguments], stderr=subprocess.DEVNULL, text=True
+                )
+
+            edited = git("--no-optional-locks", "status", "--porcelain", "--", *_SOURCE)
+            return git("rev-parse", "--short=12", "HEAD").strip() + ("-dirty" if edited else "")
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        origin = json.loads(metadata.distribution("compozoo").read_text("direct_url.json") or "{}")
+        return str(origin["vcs_info"]["commit_id"][:12])
+    return None
+
+
+def versions() -> dict[str, str]:
+    libraries = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
+    found = {name: metadata.version(name) for name in libraries}
+    return {"compozoo": compozoo.__version__, "python": platform.python_version(), **found}
+
+
+def machine() -> dict[str, Any]:
+    """The processor, and how many of its cores this process may use."""
+    name = platform.processor() or platform.machine()
+    with suppress(OSError, StopIteration):
+        lines = Path("/proc/cpuinfo").read_text().splitlines()
+        name = next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return {"cpu": name, "cores": cores}
+
+
+def peak_memory_gb() -> float | None:
+    """The most main memory that this process has held."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9, 2)

@@ -1,0 +1,56 @@
+"""Optax optimizers and learning-rate schedules from a recipe."""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, Int
+
+from compozoo.config.schema import OptimizerConfig
+from compozoo.errors import unknown
+
+
+def learning_rate(config: OptimizerConfig, total_steps: int, step: Int[Array, ""] | int) -> Float[Array, ""]:
+    """The rate of update number `step`, counted from 0."""
+    c, warmup = config, max(config.warmup_steps, 1)
+    done = jnp.clip((step - c.warmup_steps) / max(total_steps - c.warmup_steps, 1), 0, 1)
+    factors = {
+        "constant": lambda: 1.0,
+        "linear": lambda: 1 - (1 - c.final_fraction) * done,
+        "cosine": lambda: 1 - (1 - c.final_fraction) * jnp.sin(jnp.pi / 2 * done) ** 2,
+        "inverse_sqrt": lambda: jnp.sqrt(warmup / jnp.maximum(step + 1, warmup)),
+        "exponential": lambda: c.decay_rate ** (step // c.decay_steps),
+    }
+    return c.learning_rate * jnp.minimum((step + 1) / warmup, 1) * factors[c.schedule]()
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """The parameters that `pattern` names, or that lie under it."""
+    names = list(names)
+    found = [name for name in names if fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}/*")]
+    if not found:
+        raise unknown("parameter pattern", pattern, {f"{name.partition('/')[0]}/*" for name in names})
+    return found
+
+
+def make_optimizer(
+    config: OptimizerConfig, total_steps: int, names: Sequence[str]
+) -> optax.GradientTransformation:
+    """The optimizer for a flat dict of parameters with these `names`."""
+    c = config
+    if c.name == "adam":
+        direction = optax.scale_by_adam(c.beta1, c.beta2, c.epsilon)
+    elif c.name == "adafactor":
+        direction = optax.chain(optax.adafactor(learning_rate=None), optax.scale(-1))
+    else:
+        direction = optax.trace(c.momentum, c.nesterov) if c.momentum else optax.identity()
+    clip = optax.clip_by_global_norm(c.clip_norm) if c.clip_norm else optax.identity()
+    if c.clip_groups:
+        groups = dict.fromkeys(names, "") | {
+            name: group for group in c.clip_groups for name in matching(group, names)
+        }
+        clip = optax.partition(dict.fromkeys(groups.values(), clip), groups)
+    decay = optax.add_decayed_weights(c.weight_decay) if c.weight_decay else optax.identity()
+    schedule = optax.scale_by_learning_rate(lambda step: learning_rate(c, total_steps, step))
+    return optax.chain(clip, direction, decay, schedule)

@@ -1,0 +1,217 @@
+"""From a recipe to a finished run folder."""
+
+import logging
+import os
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from compozoo.config.data import load_benchmark, training_data
+from compozoo.config.resolve import changed, config_hash, load_config
+from compozoo.config.schema import Config
+from compozoo.data_pipelines.batching import BatchSpec
+from compozoo.data_pipelines.examples import Benchmark, fingerprint, normalize
+from compozoo.devices import memory
+from compozoo.devices.mesh import Devices
+from compozoo.errors import TrainingError
+from compozoo.evaluation.ceiling import ceiling, warn_if_capped
+from compozoo.evaluation.evaluation import Evaluation, evaluate
+from compozoo.evaluation.run import Run, load
+from compozoo.messages import show_messages
+from compozoo.models.featurizer import Featurizer
+from compozoo.runs import provenance
+from compozoo.runs.checkpoints import Checkpoints
+from compozoo.runs.folder import Manifest, RunFolder
+from compozoo.runs.record import write_record
+from compozoo.training import start
+from compozoo.training.loop import Loop, Stopwatch
+from compozoo.training.monitor import Monitor
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    recipe: str | Path,
+    data: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    steps: int | None = None,
+    init_from: str | Path | None = None,
+    out: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Train `recipe`, or continue it if `out` already holds part of the same run, and score the result.
+
+    Args:
+        recipe: A name such as `cgps/scan`, or a YAML file.
+        data: A SPEC to use instead of the recipe's.
+        init_from: A run whose weights to start from.
+        out: The run folder. By default, `runs/RECIPE/DATA/seed-N`.
+        overrides: Other settings, such as `{"optimizer.learning_rate": 0.01}`.
+        quiet: Show warnings only.
+    """
+    show_messages(logging.WARNING if quiet else logging.INFO)
+    config = load_config(
+        recipe, with_flags(overrides or {}, data=data, seed=seed, steps=steps, init_from=init_from)
+    )
+    return train_config(config, Path(out).expanduser() if out is not None else default_folder(config))
+
+
+def with_flags(
+    overrides: Mapping[str, Any],
+    *,
+    data: str | Path | None,
+    seed: int | None,
+    steps: int | None,
+    init_from: str | Path | None,
+) -> dict[str, Any]:
+    """`overrides` with the settings that have flags of their own."""
+    flags = {"data.name": data, "seed": seed, "train.steps": steps, "init_from": init_from}
+    return {**overrides, **{key: str(value) for key, value in flags.items() if value is not None}}
+
+
+def default_folder(config: Config) -> Path:
+    data = Path(config.data.name).resolve().name if os.path.lexists(config.data.name) else config.data.name
+    names = (re.sub(r"[^\w.=-]+", "-", name).strip("-.") for name in (config.recipe, data))
+    return Path("runs", *names, f"seed-{config.seed}")
+
+
+def batch_spec(config: Config, devices: Devices) -> BatchSpec:
+    t = config.train
+    rows = devices.row_multiple(t.batch_size)
+    return BatchSpec(t.batch_size, config.seed, t.sampling, t.buckets, t.microbatches, rows, devices.shard)
+
+
+def train_config(config: Config, out: Path) -> Run:
+    """`train`, for a config that is already resolved. On several hosts, all call it with the same arguments."""
+    stopwatch, folder = Stopwatch(), RunFolder(out)
+    devices = Devices.open(config.devices)
+    if not devices.writes:
+        logging.getLogger("compozoo").setLevel(logging.ERROR)
+    batch_spec(config, devices)
+    benchmark = load_benchmark(config)
+    monitor = Monitor(config.train, benchmark)
+    manifest = _manifest(config, benchmark)
+    with ExitStack() as cleanup:
+        devices.write_once(lambda: cleanup.callback(folder.lock().release))
+        devices.write_once(lambda: folder.declare(manifest))
+        if folder.result.exists():
+            logger.info("%s has already finished.", out)
+            return _open(folder, config)
+        try:
+            with memory.explained(memory.TRAINING_ADVICE):
+                steps = _fit(manifest.config, benchmark, folder, devices, monitor, stopwatch)
+            return _conclude(_open(folder, config), manifest, benchmark, steps, stopwatch)
+        except TrainingError as error:
+            if devices.writes:
+                with suppress(OSError):  # a full disk may be the very failure
+                    folder.mark_failed(str(error))
+            raise
+
+
+def _open(folder: RunFolder, config: Config) -> Run:
+    return load(folder.path, overrides={"devices": config.devices.model_dump()})
+
+
+def _manifest(config: Config, benchmark: Benchmark) -> Manifest:
+    """Paths become absolute, so that the run can be continued and scored from any folder."""
+    settled: dict[str, Any] = {"data.name": benchmark.name}
+    if config.init_from is not None and Path(config.init_from).expanduser().exists():
+        settled["init_from"] = str(Path(config.init_from).expanduser().resolve())
+    splits = dict.fromkeys(["train", *(["dev"] if "dev" in benchmark else []), benchmark.headline_split])
+    data = {name: {"rows": len(benchmark[name]), "hash": fingerprint(benchmark[name])} for name in splits}
+    return Manifest(changed(config, settled), data)
+
+
+def _fit(
+    config: Config,
+    benchmark: Benchmark,
+    folder: RunFolder,
+    devices: Devices,
+    monitor: Monitor,
+    stopwatch: Stopwatch,
+) -> int:
+    """Train from wherever the folder has got to, and return the last step."""
+    data = training_data(config, benchmark)
+    logger.info(
+        "%s on %s (%s training rows), seed %d",
+        config.recipe,
+        benchmark.name,
+        f"{len(data.examples):,}",
+        config.seed,
+    )
+    logger.info("devices: %s; global batch %d; %s", devices, config.train.batch_size, config.train.precision)
+    if Checkpoints(folder.checkpoints).steps():
+        trainer, state, progress = start.resumed(config, folder, devices)
+    else:
+        trainer, state, progress = start.fresh(config, data, devices)
+        devices.write_once(lambda: trainer.blueprint.featurizer.save(folder.featurizer))
+    logger.info("%s parameters; saving to %s", f"{trainer.blueprint.parameter_count:,}", folder.path)
+    featurizer, stopwatch.earlier = trainer.blueprint.featurizer, progress.seconds
+    _warn_about_data(featurizer, benchmark, config.decode.max_length)
+    source = featurizer.batches(data.examples, batch_spec(config, devices))
+    Loop(trainer, state, progress, folder, monitor, stopwatch).run(source)
+    return progress.step
+
+
+def _warn_about_data(featurizer: Featurizer, benchmark: Benchmark, max_length: int) -> None:
+    split = benchmark.headline_split
+    if split == "train":
+        logger.warning("%s has only a train split, so the score is on the rows trained on.", benchmark.name)
+    else:
+        seen = {(normalize(example.source), normalize(example.target)) for example in benchmark["train"]}
+        if repeated := sum(
+            (normalize(row.source), normalize(row.target)) in seen for row in benchmark[split]
+        ):
+            logger.warning("%d of %d %s rows are also in train.", repeated, len(benchmark[split]), split)
+    warn_if_capped(ceiling(featurizer, benchmark[split], max_length), split, max_length)
+
+
+def _conclude(run: Run, manifest: Manifest, benchmark: Benchmark, steps: int, stopwatch: Stopwatch) -> Run:
+    """Score the selected checkpoint. The record is written last, and marks the run as finished."""
+    folder, split = RunFolder(run.path), benchmark.headline_split
+    with stopwatch("evaluation"):
+        evaluation = evaluate(run.predictor, benchmark, split)
+
+    def write() -> None:
+        if split not in benchmark.confidential:
+            evaluation.write_texts(folder.predictions / f"{split}.txt")
+            evaluation.write_details(folder.predictions / f"{split}.jsonl")
+        write_record(folder.result, _record(run, manifest, evaluation, steps, stopwatch))
+
+    run.devices.write_once(write)
+    return run
+
+
+def _record(
+    run: Run, manifest: Manifest, evaluation: Evaluation, steps: int, stopwatch: Stopwatch
+) -> dict[str, Any]:
+    config = manifest.config
+    knowledge = [*config.extra_knowledge, *config.data.resources, *["pretraining"] * bool(config.init_from)]
+    return {
+        "recipe": config.recipe,
+        "tier": config.tier,
+        "data": config.data.name,
+        "seed": config.seed,
+        **evaluation.as_dict(),
+        "extra_knowledge": list(dict.fromkeys(knowledge)),
+        "selected_on": config.train.select,
+        "selected_step": run.step,
+        "steps": steps,
+        "examples_seen": steps * config.train.batch_size,
+        "parameters": run.blueprint.parameter_count,
+        "seconds": stopwatch.read(),
+        "peak_memory_gb": provenance.peak_memory_gb(),
+        "hardware": {"device": run.devices.kind, "devices": run.devices.count, **provenance.machine()},
+        "xla_flags": os.environ.get("XLA_FLAGS", ""),
+        "date": datetime.now(UTC).date().isoformat(),
+        "commit": provenance.commit(),
+        "versions": provenance.versions(),
+        "data_hashes": manifest.data,
+        "config_hash": config_hash(config),
+        "config": config.model_dump(mode="json"),
+    }

@@ -1,0 +1,67 @@
+"""Where a run starts: from nothing, from another run's weights, or from its own last checkpoint."""
+
+import logging
+from typing import NamedTuple
+
+import jax
+
+from compozoo.config.schema import Config
+from compozoo.devices.mesh import Devices
+from compozoo.errors import UserError
+from compozoo.evaluation.run import load
+from compozoo.models.featurizer import TrainingData
+from compozoo.models.registry import model_type
+from compozoo.models.weights import Blueprint, Weights, grow
+from compozoo.runs.checkpoints import Checkpoints, Progress
+from compozoo.runs.folder import RunFolder
+from compozoo.training.step import Trainer, TrainState
+
+logger = logging.getLogger(__name__)
+
+
+class Start(NamedTuple):
+    trainer: Trainer
+    state: TrainState
+    progress: Progress
+
+
+def fresh(config: Config, data: TrainingData, devices: Devices) -> Start:
+    """Step 0, with a new optimizer, and with the weights of `init_from` if that is set."""
+    kind = model_type(config.model.name)
+    if config.init_from is None:
+        blueprint = Blueprint.of(kind, config.model, kind.featurizer_type.fit(config.model, data))
+        weights = blueprint.initial_weights(config.seed, devices.for_weights(blueprint.shapes))
+    else:
+        blueprint, weights = _from_run(config.init_from, config, data, devices)
+    trainer = Trainer(blueprint, config, devices)
+    return Start(trainer, trainer.start(weights), Progress())
+
+
+def _from_run(origin: str, config: Config, data: TrainingData, devices: Devices) -> tuple[Blueprint, Weights]:
+    kind, run = model_type(config.model.name), load(origin)
+    if run.blueprint.model_type.__name__ != kind.__name__:
+        raise UserError(
+            f"{origin} holds a {run.config.model.name} model, but the recipe's is {config.model.name}."
+        )
+    featurizer = kind.featurizer_type.load(config.model, RunFolder(run.path).featurizer)
+    # Checked before the vocabulary grows, so that no other change of size can pass for growth.
+    Blueprint.of(kind, config.model, featurizer).check(run.weights, origin)
+    blueprint = Blueprint.of(kind, config.model, featurizer.extended(data))
+    saved = jax.device_get(run.devices.on_this_host(run.weights))
+    logger.info("Starting from the weights of %s at step %d.", origin, run.step)
+    return blueprint, devices.put_weights(grow(saved, blueprint.initial_weights(config.seed)))
+
+
+def resumed(config: Config, folder: RunFolder, devices: Devices) -> Start:
+    kind, checkpoints = model_type(config.model.name), Checkpoints(folder.checkpoints)
+    blueprint = Blueprint.of(kind, config.model, kind.featurizer_type.load(config.model, folder.featurizer))
+    trainer = Trainer(blueprint, config, devices)
+
+    def read(step: int) -> Start:
+        items = zip(TrainState._fields, trainer.shapes, trainer.shardings, strict=True)
+        state = TrainState(*(checkpoints.restore(step, *item) for item in items))
+        return Start(trainer, state, checkpoints.progress(step))
+
+    start = checkpoints.newest_whole(read)
+    logger.info("Resuming from step %d.", start.progress.step)
+    return start

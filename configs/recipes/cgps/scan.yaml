@@ -1,0 +1,5 @@
+description: CGPS on SCAN; the demo
+extends: cgps/default
+model: {hidden: 32, primitive: 8, function: 8}
+data: {name: scan/addprim_jump}
+decode: {max_length: 64}
