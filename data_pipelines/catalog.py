@@ -53,11 +53,65 @@ def _scan_splits() -> dict[str, str]:
     return splits
 
 
+_NACS = {
+    name: f"NACS: scan/{name} from actions to commands, scored by meaning"
+    for name in ("simple", "length", "addprim_jump", "addprim_turn_left")
+}
+_COGS = {
+    "train_100": "COGS with 100 exposure examples of each held-out word",
+    "before_2022_fix": "COGS with the gen file that papers used before September 2022",
+    "variable_free": "COGS in the variable-free form",
+}
+_RECOGS = {
+    "v1": "ReCOGS, first release: scored by semantic exact match",
+    "v2": "ReCOGS, second release: arbitrary variables, scored by semantic exact match",
+    "positional_index": "ReCOGS with word positions as variables",
+}
+_CFQ = {
+    **{f"mcd{n}": f"CFQ: questions to SPARQL, maximum compound divergence split {n}" for n in (1, 2, 3)},
+    "random_split": "CFQ: a random split",
+    "question_complexity_split": "CFQ: split by the length of the question",
+    "query_complexity_split": "CFQ: split by the length of the query",
+    "question_pattern_split": "CFQ: split by the pattern of the question",
+    "query_pattern_split": "CFQ: split by the pattern of the query",
+    **{f"cd{level}_r{n}": "" for level in (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1) for n in range(1, 10)},
+}
+_PCFG = {
+    "systematicity": "PCFG SET: four pairs of functions are held out",
+    "productivity": "PCFG SET: train on up to 8 functions, test on 9 or more",
+    "substitutivity": "PCFG SET: synonyms of four functions, spread through train",
+    "substitutivity_primitive": "PCFG SET: synonyms of four functions, trained only alone",
+    "localism": "PCFG SET: is the output for a whole built from the outputs for its parts?",
+    "10k": "A small PCFG SET corpus from the generator's repository; not the paper's data",
+}
+_GEOQUERY = {
+    **{name: f"GeoQuery in FunQL: the {name} split" for name in ("standard", "template", "length", "tmcd")},
+    **{
+        f"csl_{name}": f"GeoQuery in FunQL: the {name} split of Qiu et al. 2022, with a dev set"
+        for name in ("length", "template_1", "template_2", "template_3", "tmcd_1", "tmcd_2", "tmcd_3")
+    },
+}
+
 CATALOG: dict[str, Entry] = {
     **_family("scan", "benchmarks.scan:load", _scan_splits()),
     "scan": Entry("benchmarks.scan:load", "", ("simple",)),
-    "cogs": Entry(
-        "benchmarks.cogs:load", "COGS: sentences to logical forms, with 21 kinds of generalization"
+    **_family("nacs", "benchmarks.scan:load_nacs", dict.fromkeys(_scan_splits(), "") | _NACS),
+    "nacs": Entry("benchmarks.scan:load_nacs", "", ("simple",)),
+    "miniscan": Entry("benchmarks.miniscan:load", "MiniSCAN (Colors): 14 study items and 10 queries"),
+    "cogs": Entry("benchmarks.cogs:load", "COGS: sentences to logical forms, 21 kinds of generalization"),
+    **_family("cogs", "benchmarks.cogs:load", _COGS),
+    **_family("recogs", "benchmarks.cogs:load_recogs", _RECOGS),
+    "recogs": Entry("benchmarks.cogs:load_recogs", "", ("v2",)),
+    "slog": Entry("benchmarks.slog:load", "SLOG: 17 kinds of structural generalization, in COGS's form"),
+    **_family("slog", "benchmarks.slog:load", {"variable_free": "SLOG in the variable-free form"}),
+    **_family("cfq", "benchmarks.cfq:load", _CFQ),
+    "cfq": Entry("benchmarks.cfq:load", "", ("mcd1",)),
+    "pcfg": Entry("benchmarks.pcfg_set:load", "PCFG SET: nested string edits, the base task"),
+    **_family("pcfg", "benchmarks.pcfg_set:load", _PCFG),
+    "pcfg/overgeneralisation": Entry(
+        "benchmarks.pcfg_set:load_overgeneralisation", "PCFG SET: a few exceptions to the rules in train"
     ),
+    **_family("geoquery", "benchmarks.geoquery:load", _GEOQUERY),
+    "geoquery": Entry("benchmarks.geoquery:load", "", ("standard",)),
     # Generators, one line each:
 }

@@ -26,6 +26,20 @@ class Example(NamedTuple):
     structure: Tree | None = None
 
 
+class Codec(NamedTuple):
+    """A target notation, from text to a structure and back. `read` raises `NotationError` on a bad text."""
+
+    read: Callable[[str], Any]
+    write: Callable[[Any], str]
+
+
+class NotationError(UserError):
+    """A text that is not well formed in the notation it was read in."""
+
+    def __init__(self, notation: str, cause: str, text: str) -> None:
+        super().__init__(f"Not {notation} ({cause}): {text[:200]!r}")
+
+
 Metric = Callable[[str, Example], bool]
 """Whether a predicted text is right for an example."""
 
@@ -80,7 +94,7 @@ class Benchmark:
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     notation: tuple[str, ...] = ()
     resources: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
-    codecs: Mapping[str, Any] = field(default_factory=dict)
+    codecs: Mapping[str, Codec] = field(default_factory=dict)
     confidential: tuple[str, ...] = ()
     probes: Mapping[str, Probe] = field(default_factory=dict)
     whole: Callable[[], Sequence[Example]] | None = None
@@ -94,6 +108,12 @@ class Benchmark:
     def headline_split(self) -> str:
         """The split scored by default: `gen` where there is one, else `test`, else `dev`, else the last."""
         return next((name for name in ("gen", "test", "dev") if name in self.loaders), self.splits[-1])
+
+    def rows(self, split: str | None = None) -> Sequence[Example]:
+        """A split or, without one, every row: a single file in its own order, or each split in turn."""
+        if split is not None:
+            return self[split]
+        return self.whole() if self.whole else [row for name in self.splits for row in self[name]]
 
     def __contains__(self, split: str) -> bool:
         return split in self.loaders

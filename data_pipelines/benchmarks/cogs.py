@@ -1,9 +1,12 @@
-"""COGS (Kim & Linzen 2020)."""
+"""COGS (Kim & Linzen 2020), its variable-free form (Qiu et al. 2022) and ReCOGS (Wu et al. 2023)."""
 
 from functools import partial
+from typing import Literal
 
 from compozoo.data_pipelines.benchmarks.layouts import read_tsv
-from compozoo.data_pipelines.examples import Benchmark
+from compozoo.data_pipelines.examples import Benchmark, Example
+from compozoo.data_pipelines.notations import logical_form, variable_free
+from compozoo.data_pipelines.notations.equivalence import equivalent
 
 SPLITS = ("train", "dev", "test", "gen")
 GROUPS = {
@@ -33,6 +36,38 @@ GROUPS = {
 VARIABLES = tuple(str(position) for position in range(100))
 
 
-def load() -> Benchmark:
-    loaders = {split: partial(read_tsv, f"cogs/{split}.tsv") for split in SPLITS}
-    return Benchmark("cogs", loaders, groups=GROUPS, notation=VARIABLES)
+def load(variant: str = "", *, primitives: Literal["lambda", "word"] = "lambda") -> Benchmark:
+    """COGS or a variant of it. With `primitives=word`, a lone word's target is the word, as in Qiu et al."""
+    names = {split: f"cogs/{split}.tsv" for split in SPLITS}
+    if variant == "train_100":
+        names["train"] = "cogs/train_100.tsv"
+    if variant == "before_2022_fix":
+        names["gen"] = "cogs/before_2022_fix/gen.tsv"
+    plain = variant != "variable_free"
+
+    def rewrite(row: Example) -> Example:
+        if row.category == "primitive":
+            return row._replace(target=row.source) if primitives == "word" else row
+        return row if plain else row._replace(target=variable_free.from_logical_form(row.target))
+
+    def read(name: str) -> list[Example]:
+        return [rewrite(row) for row in read_tsv(name)]
+
+    return Benchmark(
+        "cogs",
+        {split: partial(read, name) for split, name in names.items()},
+        groups=GROUPS,
+        notation=VARIABLES if plain else (),
+        codecs={"logical_form": logical_form.CODEC} if plain else {"variable_free": variable_free.CODEC},
+    )
+
+
+def load_recogs(release: str) -> Benchmark:
+    return Benchmark(
+        f"recogs/{release}",
+        {split: partial(read_tsv, f"recogs/recogs_{release}/{split}.tsv") for split in SPLITS},
+        metrics={"semantic_match": lambda prediction, example: equivalent(prediction, example.target)},
+        official_metric="semantic_match",
+        groups=GROUPS,
+        notation=VARIABLES,
+    )

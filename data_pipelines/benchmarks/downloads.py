@@ -38,11 +38,17 @@ def read_bytes(name: str) -> bytes:
         content = gzip.decompress(content) if path.suffix == ".gz" else content
     except (OSError, EOFError, zlib.error) as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
-    checksum = sources.checksums().get(name)
-    # Git on Windows changes line ends at checkout, which changes no example.
-    if checksum and checksum.value not in map(checksum.of, (content, content.replace(b"\r\n", b"\n"))):
-        logger.warning("%s is not the published file, so scores on it are not comparable.", path)
+    warn_if_changed(name, path, content)
     return content
+
+
+def warn_if_changed(name: str, path: Path, content: bytes) -> None:
+    checksum = sources.checksums().get(name)
+    if checksum is None or checksum.of(content) == checksum.value:
+        return
+    # Git on Windows changes line ends at checkout, which changes no example.
+    if checksum.of(content.replace(b"\r\n", b"\n")) != checksum.value:
+        logger.warning("%s is not the published file, so scores on it are not comparable.", path)
 
 
 def read_lines(name: str) -> list[str]:

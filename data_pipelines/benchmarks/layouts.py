@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from compozoo.data_pipelines.benchmarks.downloads import locate, read_bytes, read_lines
-from compozoo.data_pipelines.examples import Example, normalize
+from compozoo.data_pipelines.benchmarks.downloads import locate, read_lines
+from compozoo.data_pipelines.examples import Example, T, normalize
 from compozoo.errors import UserError
 
 
@@ -23,27 +23,23 @@ def read_tsv(name: str) -> list[Example]:
     return parse_tsv(read_lines(name), name)
 
 
-def read_aligned(source_name: str, target_name: str, category: str = "") -> list[Example]:
+def read_aligned(source_name: str, target_name: str) -> list[Example]:
     """Two files with an example on each line."""
     sources, targets = read_lines(source_name), read_lines(target_name)
     if len(sources) != len(targets):
         raise UserError(
-            f"{locate(source_name)} has {len(sources):,} lines, but {locate(target_name)} has {len(targets):,}."
+            f"{locate(source_name)} has {len(sources):,} lines, "
+            f"but {locate(target_name)} has {len(targets):,}."
         )
-    return [Example(normalize(s), normalize(t), category) for s, t in zip(sources, targets, strict=True)]
+    return [Example(normalize(s), normalize(t)) for s, t in zip(sources, targets, strict=True)]
 
 
-def parse_indices(content: bytes, key: str, name: str) -> list[int]:
-    """One list of a JSON object that gives each split's positions in a corpus."""
+def select(corpus: Sequence[T], index_file: bytes, key: str, name: str) -> list[T]:
+    """The items at the positions that a JSON object lists under `key`."""
     try:
-        return [int(index) for index in json.loads(content)[key]]
+        indices = [int(index) for index in json.loads(index_file)[key]]
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{name} should be a JSON object with a list of positions under {key!r}.") from error
-
-
-def select(corpus: Sequence[Example], index_name: str, key: str) -> list[Example]:
-    """The examples at the positions that an index file lists."""
-    indices = parse_indices(read_bytes(index_name), key, index_name)
     if not all(0 <= index < len(corpus) for index in indices):
-        raise UserError(f"{index_name} lists positions beyond the {len(corpus):,} examples of its corpus.")
+        raise UserError(f"{name} lists positions beyond the {len(corpus):,} examples of its corpus.")
     return [corpus[index] for index in indices]

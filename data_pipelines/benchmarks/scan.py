@@ -1,4 +1,4 @@
-"""SCAN's splits, and NACS. Those defined by a rule are generated; the random ones are read from their files."""
+"""SCAN's splits, and NACS. Those defined by a rule are generated; random ones are read from files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -25,7 +25,7 @@ def load(name: str) -> Benchmark:
 
 
 def load_nacs(name: str) -> Benchmark:
-    """A SCAN split from actions to commands (Bastings et al. 2018). Any command with that meaning is right."""
+    """A SCAN split from actions to commands (Bastings et al. 2018). Any synonymous command is right."""
 
     def exchange(loader: Callable[[], Sequence[Example]]) -> list[Example]:
         return [row._replace(source=row.target, target=row.source) for row in loader()]
@@ -83,7 +83,7 @@ def _add_primitive(primitive: str) -> Loaders:
 
 
 def _template(template: str, unseen: Sequence[str], tested: Sequence[str]) -> Loaders:
-    """Loula et al. (2018): train lacks the template with the `unseen` verbs, and test has it with `tested`."""
+    """Loula et al. (2018): train lacks the template with `unseen` verbs; test has it with `tested`."""
 
     def rows(verbs: Sequence[str], present: bool) -> list[Example]:
         phrases = [f"{verb} {template}" for verb in verbs]
@@ -117,4 +117,5 @@ def _read(name: str) -> list[Example]:
 
 
 def _read_mcd(name: str, split: str) -> list[Example]:
-    return layouts.select(_read("scan/tasks.txt"), f"scan_mcd/{name}.json", f"{split}Idxs")
+    index = f"scan_mcd/{name}.json"
+    return layouts.select(_read("scan/tasks.txt"), downloads.read_bytes(index), f"{split}Idxs", index)

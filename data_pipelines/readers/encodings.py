@@ -33,7 +33,7 @@ _LETTER = "A-Za-zÀ-ÖØ-öø-ÿŒœŠšŽžŸ"
 _NOT_WESTERN = re.compile(
     r"[À-ÿ]{4}|[^\0-\x7f\xa0]{5}"  # long runs with no plain letter
     r"|(?<![A-Za-z])[À-ÿ]{3}(?![A-Za-z])"  # whole words of them
-    rf"|[{_LETTER}][\x80-\x9f¡-¬¯-³µ¶¸-¿ƒ†‡‰\u02c6\u02dc\u201a]+[{_LETTER}]"  # a symbol inside a word
+    rf"|[{_LETTER}][\x80-\x9f¡-¬¯-³µ¶\xb8-¿ƒ†‡‰\u02c6\u02dc\u201a]+[{_LETTER}]"  # a symbol inside a word
     r"|[a-zß-öø-ÿ][À-ÖØ-ÞŒŠŽŸ]"  # a capital after a small letter
 )
 

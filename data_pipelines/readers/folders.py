@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from compozoo.data_pipelines import tfds
 from compozoo.data_pipelines.examples import Benchmark, Example, in_usual_order
 from compozoo.data_pipelines.read_options import ReadOptions
 from compozoo.data_pipelines.readers import files, text
@@ -23,10 +24,15 @@ SPLIT_WORDS = {
     **dict.fromkeys(("gen", "generalization", "generalisation"), "gen"),
 }
 _SIDES = [
-    tuple(pair.split("/"))
-    for pair in (
-        "src/tgt src/trg source/target sources/targets in/out input/output inputs/outputs encode/decode x/y"
-    ).split()
+    ("src", "tgt"),
+    ("src", "trg"),
+    ("source", "target"),
+    ("sources", "targets"),
+    ("in", "out"),
+    ("input", "output"),
+    ("inputs", "outputs"),
+    ("encode", "decode"),
+    ("x", "y"),
 ]
 
 
@@ -47,10 +53,8 @@ def load(path: Path, seed: int, options: ReadOptions) -> Benchmark:
     path = path.absolute() if path.is_symlink() or not path.exists() else path.resolve()
     if not path.is_dir():
         return _divide(path, _single_part(path, options).read(options), seed)
-    if (path / "dataset_info.json").is_file() and (path / "features.json").is_file():
-        from compozoo.data_pipelines import tfds
-
-        return tfds.load_folder(path, options)
+    if prepared := tfds.prepared_folder(path):
+        return tfds.load_folder(prepared, str(path), options)
     parts = _parts(path, options)
     if len(parts) == 1 and not any(word in SPLIT_WORDS for word in parts[0].words):
         return _divide(path, parts[0].read(options), seed)
@@ -136,6 +140,9 @@ def _parts(folder: Path, options: ReadOptions) -> list[Part]:
     for path in paths:
         if path not in paired and _holds_examples(path, folder):
             parts.append(Part(_words(path)[: -1 if text.suffix(path) else None], (path,)))
+    if any(text.suffix(part.paths[0]) != ".json" for part in parts):
+        # Beside tables, a file such as `test_results.json` is about a split, and is not one.
+        parts = [part for part in parts if text.suffix(part.paths[0]) != ".json" or len(part.words) == 1]
     if not parts:
         found = ", ".join(path.name for path in _listing(folder)[:10]) or "nothing"
         raise UserError(f"{folder} has no split files, such as train.tsv and test.tsv. It holds {found}.")

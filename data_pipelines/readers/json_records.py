@@ -100,13 +100,16 @@ def _unwrap(document: dict[str, Any], reading: Reading) -> list[Any] | None:
     """The records of `{"data": [...]}`, of an object of columns or of records by id. None for one record."""
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
-    if columns.is_header(list(document), reading.options):
-        return _transpose(document, reading)
     lists = [
         name
         for name, value in document.items()
         if isinstance(value, list) and value and isinstance(value[0], dict | list)
     ]
+    # A wrapper may have a key such as "source" of its own, so the keys of its records count first.
+    inner = [document[name][0] for name in lists if isinstance(document[name][0], dict)]
+    wraps = any(columns.is_header(list(record), reading.options) for record in inner)
+    if not wraps and columns.is_header(list(document), reading.options):
+        return _transpose(document, reading)
     if len(lists) > 1:
         raise UserError(
             f"{reading.name} has several lists of records: {', '.join(map(repr, lists))}. "

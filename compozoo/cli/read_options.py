@@ -1,0 +1,42 @@
+"""The flags that say how to read a user's file, for every command that reads one."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from compozoo.data_pipelines.read_options import FileFormat, Quotes, ReadOptions
+
+_COLUMN = "NAME|N"
+_FLAGS: dict[str, Any] = {
+    "source_column": Annotated[str | None, typer.Option(metavar=_COLUMN, help="The sources' column or key.")],
+    "target_column": Annotated[str | None, typer.Option(metavar=_COLUMN, help="The targets' column or key.")],
+    "category_column": Annotated[str | None, typer.Option(metavar=_COLUMN, help="The categories' column.")],
+    "header": Annotated[bool | None, typer.Option("--header/--no-header", help="Whether columns are named.")],
+    "delimiter": Annotated[str | None, typer.Option(help="What separates the columns, such as ';' or tab.")],
+    "encoding": Annotated[str | None, typer.Option(help="The text encoding, such as cp1251.")],
+    "quotes": Annotated[Quotes, typer.Option(help="Whether double quotes are text, or wrap cells.")],
+    "file_format": Annotated[FileFormat | None, typer.Option(help="The layout, whatever the suffix says.")],
+    "skip_bad_rows": Annotated[bool, typer.Option("--skip-bad-rows", help="Count and skip malformed rows.")],
+}
+
+
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each field of `ReadOptions`, to receive as `**read_options`."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        command(**arguments)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
+    added = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=getattr(ReadOptions, name), annotation=a
+        )
+        for name, a in _FLAGS.items()
+    ]
+    run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *added]}
+    return run

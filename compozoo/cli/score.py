@@ -1,0 +1,45 @@
+"""`compozoo score`: score any system's predictions."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from compozoo.cli.output import print_json
+from compozoo.cli.read_options import with_read_options
+from compozoo.cli.summary import print_score
+
+
+@with_read_options
+def score(
+    gold: Annotated[str, typer.Option(metavar="FILE|SPEC", help="The references: a file, or any data SPEC.")],
+    predictions: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="One per line, or a table or JSON file with a column of them."),
+    ],
+    split: Annotated[
+        str | None, typer.Option(help="By default gen or test, or all of a single file.")
+    ] = None,
+    scored_as: Annotated[
+        str | None, typer.Option("--as", metavar="SPEC", help="Use this benchmark's metrics and groups.")
+    ] = None,
+    prediction_column: Annotated[str | None, typer.Option(metavar="NAME", help="If not a usual one.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    seed: Annotated[int, typer.Option(help="With --split, the seed that split a single file.")] = 0,
+    **read_options: Any,
+) -> None:
+    """Score any system's predictions against references."""
+    from compozoo.data_pipelines.readers.predictions import read_predictions
+    from compozoo.data_pipelines.specs import load_data
+    from compozoo.evaluation import scoring
+
+    benchmark = load_data(gold, seed=seed, **read_options)
+    if split is None and benchmark.whole is None:
+        split = benchmark.headline_split
+    examples = benchmark.rows(split)
+    texts = read_predictions(predictions.expanduser(), examples, prediction_column, read_options["encoding"])
+    result = scoring.score(texts, examples, load_data(scored_as) if scored_as else benchmark)
+    if as_json:
+        print_json({"data": benchmark.name, "split": split, **result.as_dict()})
+    else:
+        print_score(result.as_dict(), f"{gold} {split or ''}".strip())

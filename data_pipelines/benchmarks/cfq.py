@@ -1,0 +1,62 @@
+"""CFQ (Keysers et al. 2020): Compositional Freebase Questions, with their SPARQL queries."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Literal
+
+from compozoo.data_pipelines.benchmarks import cfq_corpus, downloads, layouts
+from compozoo.data_pipelines.examples import Benchmark, Example, NotationError
+from compozoo.data_pipelines.notations import sparql
+
+# The seeds in the names of the `cdX_rN` files, as TFDS numbers them. It gives the fifth twice.
+_SEEDS = ("4_0", "4_42", "4.5_0", "4.5_45", "5_50", "5_50", "5.5_0", "5.5_55", "6_0")
+
+
+def load(name: str, *, form: Literal["sparql", "reversible"] = "sparql") -> Benchmark:
+    """A split under TFDS's name for it. With `form=reversible`, targets are in Herzig et al.'s short form."""
+    benchmark = Benchmark(
+        f"cfq/{name}",
+        {split: partial(_read, name, split) for split in ("train", "dev", "test")},
+        metrics={"clause_match": _clause_match},
+        codecs={"sparql": sparql.CODEC},
+    )
+    return _reversible(benchmark) if form == "reversible" else benchmark
+
+
+def _clause_match(prediction: str, example: Example) -> bool:
+    return sparql.sort_clauses(prediction) == sparql.sort_clauses(example.target)
+
+
+def _read(name: str, split: str) -> list[Example]:
+    """From text files in the layout of the authors' preprocessing, if present, else from the corpus."""
+    questions, queries = (f"cfq/{name}/{split}/{split}_{side}.txt" for side in ("encode", "decode"))
+    if downloads.local_file(questions) and downloads.local_file(queries):
+        return layouts.read_aligned(questions, queries)
+    if name.startswith("cd"):
+        divergence, replicate = name.removeprefix("cd").split("_r")
+        name = f"all_divergence_splits/divergence_split_s0.4_d{divergence}_r{_SEEDS[int(replicate) - 1]}"
+    return cfq_corpus.read(f"splits/{name}.json", f"{split}Idxs")
+
+
+def _reversible(plain: Benchmark) -> Benchmark:
+    @cache
+    def form() -> sparql.ReversibleForm:
+        return sparql.ReversibleForm(row.target for row in plain["train"])
+
+    def read(split: str) -> Sequence[Example]:
+        return [row._replace(target=form().encode(row.target)) for row in plain[split]]
+
+    def clause_match(prediction: str, example: Example) -> bool:
+        try:
+            return _clause_match(
+                form().decode(prediction), example._replace(target=form().decode(example.target))
+            )
+        except NotationError:
+            return False
+
+    return Benchmark(
+        plain.name,
+        {split: partial(read, split) for split in plain.splits},
+        metrics={"clause_match": clause_match},
+        official_metric="clause_match",
+    )

@@ -1,0 +1,143 @@
+"""`data show`, `data check`, `data export` and `score`."""
+
+import json
+
+import pytest
+
+from compozoo import Example, UserError, load_data
+from compozoo.evaluation.scoring import score
+
+GOLD = "a\tA , B\tx\nb\tB\tx\nc\tC\ty\nd\tD\ty\n"
+
+
+def test_scores_count_every_row_once():
+    rows = [Example("s", "A  B", "x")] * 8 + [Example("s", "C", "")] * 3
+    result = score([" A\tB "] * 8 + ["c", "", None], rows).as_dict()
+    assert (result["n"], result["correct"], result["exact_match"], result["abstained"]) == (11, 8, 8 / 11, 2)
+    assert {name: part["correct"] for name, part in result["by_category"].items()} == {"x": 8, "(none)": 0}
+    with pytest.raises(UserError, match="1 predictions for 11"):
+        score(["A B"], rows)
+
+
+def test_show_prints_a_files_rows_in_order(cli, save):
+    outcome = cli("data", "show", save("a.tsv", GOLD))
+    assert [json.loads(line) for line in outcome.out.splitlines()] == [
+        dict(zip(("source", "target", "category"), line.split("\t"), strict=True))
+        for line in GOLD.splitlines()
+    ]
+    assert outcome.err == ""
+
+
+def test_show_takes_a_split_and_reader_flags(cli, save):
+    assert len(cli("data", "show", "scan/addprim_turn_left", "--split", "test").out.splitlines()) == 1208
+    outcome = cli("data", "show", "scan/length", "--split", "tset")
+    assert outcome.code == 2 and "Did you mean 'test'" in outcome.err
+    path = save("a.csv", "x1;x2\nb;a\n")
+    assert '"source": "a"' in cli("data", "show", path, "--source-column", "x2", "--target-column", "x1").out
+
+
+def test_check_by_hand(cli, save, tmp_path):
+    save("train.tsv", "a\tA\na\tA\nb\tB\nb\tB B\n")
+    save("test.tsv", "a\tA\na\tB\nnew a\tBLICK\nb a\tB A A\n")
+    train, test = json.loads(cli("data", "check", tmp_path, "--json").out)["splits"].values()
+    assert (train["n"], train["duplicates"], train["conflict_examples"]) == (4, 1, {"b": ["B", "B B"]})
+    assert (test["overlap"], test["conflicting"], test["longer_targets"]) == (1, 1, 1)
+    assert test["unseen_source"] == {"rows": 1, "tokens": {"new": 1}}
+    assert (test["target_length"]["max"], test["best_score"]) == (3, 0.75)
+    text = cli("data", "check", tmp_path).out
+    assert "75.00%" in text and "Unseen target words in test: 'BLICK'" in text
+
+
+def test_check_with_a_recipe_counts_its_length_limit(cli, save, tmp_path):
+    save("data/train.tsv", "a\tA\n")
+    save("data/test.tsv", "a\tA\na a\t" + "A " * 5000 + "\nb\tB\nb b\tA A\n")
+    outcome = cli("data", "check", tmp_path / "data", "--recipe", "lstm/scan", "--json")
+    test = json.loads(outcome.out)["splits"]["test"]
+    assert (test["unwritable"], test["too_long"], test["best_score"]) == (1, 1, 0.5)
+
+
+@pytest.mark.data
+def test_check_finds_what_is_known_of_cogs(cli):
+    gen = json.loads(cli("data", "check", "cogs", "--split", "gen", "--json").out)["splits"]["gen"]
+    assert set(gen["unseen_source"]["tokens"]) == {"gardner", "monastery"}
+    assert (gen["unwritable"], gen["longer_targets"]) == (22, 1602)
+
+
+@pytest.mark.parametrize("form", ["tsv", "jsonl"])
+def test_export_reads_back_and_overwrites_only_when_told(form, cli, tmp_path):
+    command = (
+        "data",
+        "export",
+        "scan/addprim_turn_left",
+        "--out",
+        tmp_path,
+        "--format",
+        form,
+        "--split",
+        "test",
+    )
+    assert cli(*command).out == f"{tmp_path}/test.{form}\n"
+    original = load_data("scan/addprim_turn_left")["test"]
+    assert [row[:3] for row in load_data(tmp_path)["test"]] == [row[:3] for row in original]
+    assert (cli(*command).code, cli(*command, "--overwrite").code) == (2, 0)
+
+
+def test_export_keeps_slog_gen_encrypted(cli, save, own_copies, tmp_path):
+    for split in ("train", "dev", "test"):
+        save(f"slog/cogs_LF/{split}.tsv", GOLD)
+    outcome = cli("data", "export", "slog", "--out", tmp_path / "out")
+    assert "gen split of slog is not exported" in outcome.err
+    assert {path.stem for path in (tmp_path / "out").iterdir()} == {"train", "dev", "test"}
+    assert cli("data", "export", "slog", "--out", tmp_path / "more", "--split", "gen").code == 2
+
+
+def test_a_failed_export_writes_nothing(cli, save, tmp_path):
+    save("data/train.tsv", GOLD)
+    save("data/test.tsv", "a\tb\nno tab\n")
+    assert cli("data", "export", tmp_path / "data", "--out", tmp_path / "out").code == 2
+    assert not (tmp_path / "out").exists()
+
+
+PREDICTIONS = {
+    "lines.txt": "A , B\nB\n\nwrong\n",
+    "windows.txt": "A  , B\r\nB\r\n\r\nwrong\r\n\r\n".encode("utf-16"),
+    "pairs.tsv": "a\tA , B\nb\tB\nc\t\nd\twrong\n",
+    "table.tsv": "source\ttarget\tPrediction\na\t-\tA , B\nb\t-\tB\nc\t-\nd\t-\twrong\n",
+    "table.csv": 'Run 3\n\nprediction;input\nA , B;a\nB;b\n;c\n"wrong";d\n',
+    "column.csv": 'prediction\n"A , B"\nB\n""\nwrong\n',
+    "scan.txt": "IN: a OUT: A , B\nIN: b OUT: B\nIN: c OUT:\nIN: d OUT: wrong\n",
+    "list.json": '["A , B", "B", null, "wrong"]',
+    "strings.jsonl": '"A , B"\n"B"\nnull\n"wrong"\n',
+    "run.jsonl": "".join(
+        json.dumps({"source": source, "target": "-", "prediction": text}) + "\n"
+        for source, text in zip("abcd", ["A , B", "B", None, "wrong"], strict=True)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PREDICTIONS)
+def test_score_reads_any_systems_file(name, cli, save):
+    files = ("--gold", save("gold.tsv", GOLD), "--predictions", save(name, PREDICTIONS[name]))
+    result = json.loads(cli("score", *files, "--json").out)
+    assert (result["n"], result["correct"], result["abstained"]) == (4, 2, 1)
+    assert result["by_category"]["x"]["exact_match"] == 1
+    assert "50.00%" in cli("score", *files).out
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("A , B\nB\nC\n", "3 predictions for 4"),
+        ("A , B\nB\nC\nD\nE\n", "5 predictions for 4"),
+        ("b\tB\na\tA\nc\tC\nd\tD\n", "line 1: the source is 'b'"),
+    ],
+)
+def test_score_refuses_predictions_that_do_not_line_up(content, message, cli, save):
+    outcome = cli("score", "--gold", save("gold.tsv", GOLD), "--predictions", save("p.txt", content))
+    assert outcome.code == 2 and message in outcome.err
+
+
+def test_score_borrows_a_benchmarks_metric(cli, save):
+    files = ("--gold", save("g.tsv", "a cat\tcat ( 1 )\n"), "--predictions", save("p.txt", "cat ( 7 )\n"))
+    result = json.loads(cli("score", *files, "--as", "recogs", "--json").out)
+    assert (result["exact_match"], result["metrics"]) == (0, {"semantic_match": 1})
