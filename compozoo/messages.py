@@ -4,6 +4,11 @@ import logging
 import sys
 
 
+def printable(text: str) -> str:
+    """A user's text with its control characters spelled out, so that it cannot drive the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
 class _StandardError(logging.Handler):
     """Writes to whatever `sys.stderr` is at the time, which a progress bar replaces while it shows."""
 

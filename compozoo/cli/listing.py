@@ -26,7 +26,18 @@ def _recipes() -> dict[str, str]:
     return {name: read_yaml(path).get("description", "") for name, path in recipe_files().items()}
 
 
-KINDS: dict[str, Callable[[], dict[str, str]]] = {"models": _models, "data": _data, "recipes": _recipes}
+def _tables() -> dict[str, str]:
+    from compozoo.config.recipes import read_yaml, table_files
+
+    return {name: read_yaml(path).get("description", "") for name, path in table_files().items()}
+
+
+KINDS: dict[str, Callable[[], dict[str, str]]] = {
+    "models": _models,
+    "data": _data,
+    "recipes": _recipes,
+    "tables": _tables,
+}
 
 
 def list_names(

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from compozoo.messages import printable
+
 
 def print_lines(lines: Iterable[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
@@ -16,11 +18,6 @@ def print_lines(lines: Iterable[str]) -> None:
 
 def print_json(content: Any) -> None:
     print_lines([json.dumps(content, indent=1)])
-
-
-def printable(text: str) -> str:
-    """A user's text with its control characters spelled out, so that it cannot drive the terminal."""
-    return text if text.isprintable() else repr(text)[1:-1]
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -10,6 +10,7 @@ import compozoo.configs
 from compozoo.errors import UserError, unknown
 
 RECIPES = Path(compozoo.configs.__file__).parent / "recipes"
+TABLES = RECIPES.parent / "tables"
 Tree = dict[str, Any]
 
 
@@ -46,6 +47,10 @@ def read_yaml(path: Path) -> Tree:
 def recipe_files() -> dict[str, Path]:
     """The recipes that ship with compozoo, by name."""
     return {f"{path.parent.name}/{path.stem}": path for path in sorted(RECIPES.glob("*/*.yaml"))}
+
+
+def table_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(TABLES.glob("*.yaml"))}
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Tree:

@@ -83,10 +83,14 @@ def _explain(error: ValidationError, schema: type[BaseModel]) -> UserError:
     return UserError(f"Bad value {value!r} for {key}: {first['msg'].replace('Input', 'it', 1)}.")
 
 
+def is_incidental(key: str) -> bool:
+    return key.startswith(_INCIDENTAL)
+
+
 def essentials(config: Config) -> Tree:
     """The settings that decide what a run learns and scores, under dotted keys."""
     flat = flatten(config.model_dump(mode="json"))
-    return {key: value for key, value in flat.items() if not key.startswith(_INCIDENTAL)}
+    return {key: value for key, value in flat.items() if not is_incidental(key)}
 
 
 def differences(old: Config, new: Config) -> dict[str, tuple[Any, Any]]:

@@ -9,15 +9,15 @@ from compozoo.files import read_document, write_document
 FORMAT_VERSION = 1
 
 
-def _without_folders(value: Any) -> Any:
+def without_folders(value: Any) -> Any:
     """Records are passed on, so paths lose all but their last part. Hashes identify the data."""
     if isinstance(value, Mapping):
-        return {key: _without_folders(inner) for key, inner in value.items()}
+        return {key: without_folders(inner) for key, inner in value.items()}
     return f"./{Path(value).name}" if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
-    write_document(path, FORMAT_VERSION, _without_folders(record))
+    write_document(path, FORMAT_VERSION, without_folders(record))
 
 
 def read_record(path: Path) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""From run records to tables, reports and the numbers in the docs."""

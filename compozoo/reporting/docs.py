@@ -1,0 +1,142 @@
+"""Fill the tables in README.md and docs/ from the records under results/runs/.
+
+python -m compozoo.reporting.docs [FILE ...]    rewrite the blocks
+python -m compozoo.reporting.docs --check       fail if any block differs
+python -m compozoo.reporting.docs --add RUN     copy a run's record into results/runs/ first
+"""
+
+import logging
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from compozoo.errors import CompozooError, UserError, unknown
+from compozoo.files import write_text
+from compozoo.messages import show_messages
+from compozoo.reporting import sheets
+from compozoo.reporting.records import Record, check_reported, find_records, keep_records
+from compozoo.reporting.results import DEFAULT_COLUMNS, results_sheet, select
+
+logger = logging.getLogger("compozoo.reporting.docs")
+
+STORE = Path("results/runs")
+NOTHING_RECORDED = "No run is recorded.\n"
+# Code comes first, so that a marker shown as an example is passed over.
+_PARTS = re.compile(
+    r"^ *(?P<fence>`{3,}|~{3,}).*?^ *(?P=fence)|`[^`\n]+`"
+    r"|(?P<opening><!-- *(?P<kind>results|table):(?P<options>[^>]*?)-->)"
+    r"(?:(?:(?!<!--).)*(?P<closing><!-- */(?P=kind) *-->))?",
+    re.MULTILINE | re.DOTALL,
+)
+
+
+def _options(words: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+    options = {key: value for key, _, value in (word.partition("=") for word in words)}
+    for key in (key for key in options if key not in known):
+        raise unknown("option", key, known)
+    return options
+
+
+def _results_block(words: Sequence[str], records: Sequence[Record]) -> str:
+    options = _options(words, ("recipe", "data", "columns", "categories"))
+    groups = select(records, options.get("recipe", "*"), options.get("data", "*"))
+    if not groups:
+        logger.warning("No record matches %s.", " ".join(words))
+        return NOTHING_RECORDED
+    columns, categories = (re.findall(r"[^,]+", options.get(key, "")) for key in ("columns", "categories"))
+    return sheets.markdown(results_sheet(groups, columns or DEFAULT_COLUMNS, categories))
+
+
+def _table_block(words: Sequence[str], store: Path) -> str:
+    from compozoo.reporting.tables.cells import fill_cells
+    from compozoo.reporting.tables.layout import as_markdown
+    from compozoo.reporting.tables.plan import plan_table
+    from compozoo.reporting.tables.spec import load_spec
+
+    options = _options(words[1:], ("tier", "only"))
+    plan = plan_table(load_spec(words[0] if words else ""), options.get("tier", "desk"), store)
+    return as_markdown(fill_cells(plan.only([options["only"]] if "only" in options else [])))
+
+
+def filled(page: Path, store: Path, records: Sequence[Record]) -> str:
+    """The text of `page`, with every block made afresh."""
+    text = _read(page)
+
+    def fill(part: re.Match[str]) -> str:
+        if not part["opening"]:
+            return part[0]
+        try:
+            if not part["closing"]:
+                raise UserError(f"the block is not closed by <!-- /{part['kind']} -->.")
+            words = part["options"].split()
+            body = _table_block(words, store) if part["kind"] == "table" else _results_block(words, records)
+        except UserError as error:
+            line = text.count("\n", 0, part.start()) + 1
+            raise UserError(f"{page}, line {line}: {error}") from error
+        return f"{part['opening']}\n{body}{part['closing']}"
+
+    return _PARTS.sub(fill, text)
+
+
+def _read(page: Path) -> str:
+    try:
+        return page.read_text(encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"Cannot read {page}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{page} is not UTF-8.") from error
+
+
+def outdated(root: Path, pages: Sequence[Path] = ()) -> dict[Path, str]:
+    """The new text of each page that differs from the records. By default README.md and docs/ are read."""
+    records = find_records(root / STORE)
+    check_reported(records)
+    pages = pages or [*root.glob("README.md"), *sorted(root.glob("docs/**/*.md"))]
+    if not pages:
+        raise UserError(f"{root.resolve()} has no README.md or docs/. Run this in the repository's root.")
+    texts = {page: filled(page, root / STORE, records) for page in pages}
+    return {page: text for page, text in texts.items() if text != _read(page)}
+
+
+def command(
+    pages: Annotated[list[Path] | None, typer.Argument(help="Default: README.md and docs/.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Change nothing; fail if a block differs.")] = False,
+    add: Annotated[
+        list[Path] | None, typer.Option(metavar="RUN|DIR", help="Copy these runs' records in first.")
+    ] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Let --add overwrite records.")] = False,
+) -> None:
+    """Fill the tables in README.md and docs/ from the records under results/runs/."""
+    if check and add:
+        raise UserError("--check changes nothing, so it cannot be combined with --add.")
+    found = {place: find_records(place) for place in add or []}
+    for place in (place for place in found if not found[place]):
+        raise UserError(f"There is no finished run in {place}.")
+    for path in keep_records([record for some in found.values() for record in some], STORE, replace=replace):
+        print(f"recorded {path}")
+    changes = outdated(Path(), pages or ())
+    if check and changes:
+        names = ", ".join(map(str, changes))
+        raise CompozooError(f"Not as in {STORE}: {names}. Run `python -m compozoo.reporting.docs`.")
+    for page, text in changes.items():
+        write_text(page, text)
+        print(f"updated {page}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    show_messages()
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.command()(command)
+    try:
+        app(args=arguments, prog_name="python -m compozoo.reporting.docs")
+    except CompozooError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""Pages that stand alone: one file, which loads nothing."""
+
+from typing import Any
+
+import jinja2
+
+
+def render(template: str, **content: Any) -> str:
+    """Every value is escaped. Half a surrogate pair, which JSON allows and UTF-8 does not, is spelled out."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("compozoo.reporting"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return (
+        environment.get_template(template).render(content).encode(errors="backslashreplace").decode() + "\n"
+    )

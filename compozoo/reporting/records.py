@@ -1,0 +1,116 @@
+"""Run records, read for tables: where they are kept, and which may be averaged."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from compozoo.errors import UserError
+from compozoo.runs.record import read_record, write_record
+
+FIRST_REPORTED_SEED = 100
+_LONGEST_NAME = 120
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Tally(_Fields):
+    n: int
+    correct: int
+    exact_match: float
+    metrics: dict[str, float] = {}
+
+
+class Seconds(_Fields):
+    total: float
+    cpu: float
+
+
+class Hardware(_Fields):
+    device: str
+    devices: int
+    cpu: str
+    cores: int
+
+    def __str__(self) -> str:
+        if self.device == "cpu":
+            return f"{self.cores} core{'s' * (self.cores > 1)}"
+        return self.device if self.devices == 1 else f"{self.devices} x {self.device}"
+
+
+class Record(Tally):
+    """The part of a `result.json` that tables read, and the file that it came from."""
+
+    path: Path
+    recipe: str
+    tier: str
+    data: str
+    seed: int
+    split: str
+    by_category: dict[str, Tally]
+    groups: dict[str, Tally]
+    probes: dict[str, dict[str, float]] = {}
+    extra_knowledge: list[str]
+    selected_on: str
+    steps: int
+    parameters: int
+    seconds: Seconds
+    hardware: Hardware
+    data_hashes: dict[str, dict[str, Any]]
+    config_hash: str
+    config: dict[str, Any]
+
+
+def load_record(path: Path) -> Record:
+    try:
+        return Record.model_validate({**read_record(path), "path": path})
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise UserError(f"{path} is not a whole run record: {key}: {first['msg']}.") from error
+
+
+def find_records(place: Path) -> list[Record]:
+    """The records of the run folders under `place`, and copies named `seed-N.json`. Or one file."""
+    if place.is_file():
+        return [load_record(place)]
+    return [load_record(path) for path in sorted([*place.rglob("result.json"), *place.rglob("seed-*.json")])]
+
+
+def folder_name(name: str) -> str:
+    """A recipe's or a SPEC's name as one part of a path."""
+    safe = re.sub(r"[^\w.=-]+", "-", name).strip("-.")
+    if safe and len(safe.encode()) <= _LONGEST_NAME:
+        return safe
+    start = safe.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
+    return f"{start}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def check_reported(records: Iterable[Record]) -> None:
+    for record in records:
+        if record.seed < FIRST_REPORTED_SEED:
+            raise UserError(
+                f"{record.path} has seed {record.seed}. Seeds below {FIRST_REPORTED_SEED} are for "
+                "development, and are not reported."
+            )
+
+
+def keep_records(records: Sequence[Record], store: Path, *, replace: bool = False) -> list[Path]:
+    """Copy records to `store/RECIPE/DATA/seed-N.json`: all of them or, if one is refused, none."""
+    check_reported(records)
+    copies: dict[Path, dict[str, Any]] = {}
+    for record in records:
+        path = store / folder_name(record.recipe) / folder_name(record.data) / f"seed-{record.seed}.json"
+        content = read_record(record.path)
+        if copies.setdefault(path, content) != content:
+            raise UserError(f"{record.path} repeats another of these runs: both would become {path}.")
+        if path.exists() and not replace and read_record(path) != content:
+            raise UserError(f"{path} already holds another run than {record.path}. Add --replace to drop it.")
+    for path, content in copies.items():
+        write_record(path, content)
+    return list(copies)

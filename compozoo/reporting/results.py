@@ -1,0 +1,103 @@
+"""A table of recorded runs, with a row per recipe and data set."""
+
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from compozoo.errors import unknown
+from compozoo.reporting import summaries
+from compozoo.reporting.protocol import check_cell, departures
+from compozoo.reporting.records import Record, Tally
+from compozoo.reporting.sheets import Sheet
+from compozoo.reporting.summaries import Scores
+
+Runs = Sequence[Record]
+
+
+def _exact(runs: Runs) -> Scores:
+    return Scores({run.seed: 100 * run.exact_match for run in runs})
+
+
+def _named(runs: Runs, shares: Callable[[Record], Mapping[str, float]]) -> dict[str, str]:
+    """A cell for each score that every run has."""
+    names = [name for name in shares(runs[0]) if all(name in shares(run) for run in runs)]
+    return {name: str(Scores({run.seed: 100 * shares(run)[name] for run in runs})) for name in names}
+
+
+def _shares(tallies: Mapping[str, Tally]) -> dict[str, float]:
+    return {name: tally.exact_match for name, tally in tallies.items()}
+
+
+COLUMNS: dict[str, Callable[[Runs], dict[str, str]]] = {
+    "recipe": lambda runs: {"Recipe": runs[0].recipe},
+    "data": lambda runs: {"Data": runs[0].data},
+    "n": lambda runs: {"n": str(len(runs))},
+    "mean": lambda runs: {"Exact match": str(_exact(runs))},
+    "median": lambda runs: {"Median": _exact(runs).median_text()},
+    "seeds": lambda runs: {"Per seed": _exact(runs).each_text() if len(runs) > 1 else ""},
+    "metrics": lambda runs: _named(runs, lambda run: run.metrics),
+    "groups": lambda runs: _named(runs, lambda run: _shares(run.groups)),
+    "knowledge": lambda runs: {"Extra knowledge": summaries.knowledge_text(runs)},
+    "time": lambda runs: {"Wall / CPU time": summaries.cost_text(runs)},
+    "parameters": lambda runs: {"Parameters": f"{statistics.fmean(run.parameters for run in runs):,.0f}"},
+    "steps": lambda runs: {"Steps": f"{statistics.fmean(run.steps for run in runs):,.0f}"},
+}
+DEFAULT_COLUMNS = tuple(name for name in COLUMNS if name not in ("parameters", "steps"))
+_AFTER_CATEGORIES = ("knowledge", "time", "parameters", "steps")
+
+
+def natural_order(text: str) -> list[str | int]:
+    """A sort key that puts `p2` before `p16`."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", text))]
+
+
+def _rank(name: str, globs: str) -> int | None:
+    """Which of the comma-separated globs first matches. A name may hold commas itself."""
+    return next((i for i, glob in enumerate([*globs.split(","), globs]) if fnmatchcase(name, glob)), None)
+
+
+def select(records: Iterable[Record], recipes: str = "*", data: str = "*") -> list[list[Record]]:
+    """The matching runs by recipe and data, in the order of the globs, each group checked."""
+    groups = defaultdict(list)
+    for record in records:
+        ranks = _rank(record.recipe, recipes), _rank(record.data, data)
+        if None not in ranks:
+            groups[ranks[0], record.recipe, ranks[1], record.data].append(record)
+    for runs in groups.values():
+        check_cell(runs)
+    order = sorted(groups, key=lambda key: (key[0], natural_order(key[1]), key[2], natural_order(key[3])))
+    return [groups[key] for key in order]
+
+
+def results_sheet(
+    groups: Sequence[Runs], columns: Sequence[str] = DEFAULT_COLUMNS, categories: Sequence[str] = ()
+) -> Sheet:
+    records = [record for runs in groups for record in runs]
+    known = {name for record in records for name in record.by_category}
+    for kind, names, choices in (("column", columns, COLUMNS), ("category", categories, known)):
+        for name in (name for name in names if name not in choices):
+            raise unknown(kind, name, choices)
+
+    def category_cells(runs: Runs) -> dict[str, str]:
+        cells = _named(runs, lambda run: _shares(run.by_category))
+        return {name: cells.get(name, "") for name in categories}
+
+    makers = [COLUMNS[name] for name in columns]
+    place = next((i for i, name in enumerate(columns) if name in _AFTER_CATEGORIES), len(columns))
+    makers.insert(place, category_cells)
+    rows: list[dict[str, str]] = [{} for _ in groups]
+    for make in makers:
+        parts = [make(runs) for runs in groups]
+        headings = dict.fromkeys((heading for part in parts for heading in part), "")
+        for row, part in zip(rows, parts, strict=True):
+            row |= headings | part
+
+    spread = "; ± is the sample standard deviation over seeds" if len(records) > len(groups) else ""
+    method = f"Scores in percent{spread}."
+    notes = [f"{method} {summaries.processor_note(records)}" if "time" in columns else method]
+    for first, *_ in groups:
+        if changes := departures(first):
+            notes.append(f"{first.recipe} on {first.data} was run with {changes}.")
+    return Sheet.of(rows, notes)

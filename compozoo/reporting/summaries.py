@@ -1,0 +1,76 @@
+"""Scores over seeds, and what their runs cost, as numbers and as text."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from compozoo.reporting.records import Record
+
+ENOUGH_SEEDS = 3
+"""The fewest seeds that get a median, or a verdict against a published figure."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Percentages by seed."""
+
+    by_seed: dict[int, float]
+
+    @property
+    def n(self) -> int:
+        return len(self.by_seed)
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.by_seed.values())
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.by_seed.values())
+
+    @property
+    def deviation(self) -> float | None:
+        """The sample standard deviation, which one seed does not have."""
+        return statistics.stdev(self.by_seed.values()) if self.n > 1 else None
+
+    def __str__(self) -> str:
+        if not self.n:
+            return ""
+        return f"{self.mean:.1f}" + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
+
+    def median_text(self) -> str:
+        return f"{self.median:.1f}" if self.n >= ENOUGH_SEEDS else ""
+
+    def each_text(self) -> str:
+        return ", ".join(f"{score:.1f}" for _, score in sorted(self.by_seed.items()))
+
+
+def duration(seconds: float) -> str:
+    if seconds < 99.5:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
+def mean_seconds(records: Sequence[Record]) -> tuple[float, float]:
+    """Wall and CPU time per run."""
+    return (
+        statistics.fmean(record.seconds.total for record in records),
+        statistics.fmean(record.seconds.cpu for record in records),
+    )
+
+
+def hardware_text(records: Sequence[Record]) -> str:
+    return " or ".join(sorted({str(record.hardware) for record in records}))
+
+
+def cost_text(records: Sequence[Record]) -> str:
+    wall, cpu = mean_seconds(records)
+    return f"{duration(wall)} / {duration(cpu)}, {hardware_text(records)}"
+
+
+def knowledge_text(records: Sequence[Record]) -> str:
+    return ", ".join(dict.fromkeys(kind for record in records for kind in record.extra_knowledge)) or "none"
+
+
+def processor_note(records: Sequence[Record]) -> str:
+    return f"Times are means per run, on {' or '.join(sorted({record.hardware.cpu for record in records}))}."

@@ -1,0 +1,188 @@
+"""From a table's spec to its cells, and the experiments that fill them."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from compozoo.config.recipes import flatten, read_recipe, recipe_files
+from compozoo.data_pipelines.catalog import CATALOG
+from compozoo.errors import UserError, unknown
+from compozoo.reporting.protocol import as_text
+from compozoo.reporting.records import FIRST_REPORTED_SEED, folder_name
+from compozoo.reporting.tables.spec import Column, Figure, Row, Spec
+
+TIERS = ("desk", "paper")
+_RESERVED = {
+    "seed": "Use --seeds and --first-seed",
+    "data.name": "Give it as a column's data",
+    "recipe": "Give it as a row's recipe",
+}
+
+
+class Experiment(NamedTuple):
+    """One recipe with its settings on one data set. Each seed of it is a run.
+
+    Attributes:
+        name: The recipe's name in records. It holds the settings, so no variant passes for the recipe.
+        recipe: What `compozoo train` is given, as are `data` and `settings`.
+        folder: Holds a run folder per seed, or a copy of each run's record.
+    """
+
+    name: str
+    recipe: str
+    data: str
+    settings: tuple[str, ...]
+    folder: Path
+
+
+class Cell(NamedTuple):
+    """`experiments` is empty where no recipe exists. `altered` says that the command line changed it."""
+
+    row: str
+    column: str
+    row_spec: Row
+    column_spec: Column
+    published: Figure | None
+    experiments: tuple[Experiment, ...]
+    altered: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`skipped` holds the experiments of the cells that are shown but not to be run."""
+
+    spec: Spec
+    tier: str
+    cells: Sequence[Cell]
+    first_seed: int = FIRST_REPORTED_SEED
+    skipped: frozenset[Experiment] = frozenset()
+
+    def only(self, filters: Sequence[str]) -> "Plan":
+        """The rows that the comma-separated terms name, in the columns that they name."""
+        rows, columns, data = set[str](), set[str](), set[tuple[str, str]]()
+        for term in (term.strip() for text in filters for term in text.split(",") if term.strip()):
+            for kind, row_or_column, dataset in self._matches(term):
+                (rows if kind == "row" else columns).add(row_or_column)
+                data.add((row_or_column, dataset))
+        cells = [
+            cell
+            for cell in self.cells
+            if (not rows or cell.row in rows) and (not columns or cell.column in columns)
+        ]
+        pairs = [(cell.column, experiment) for cell in cells for experiment in cell.experiments]
+        wanted = {e for column, e in pairs if not columns or data & {(column, ""), (column, e.data)}}
+        return replace(self, cells=cells, skipped=frozenset(e for _, e in pairs) - wanted)
+
+    def _matches(self, term: str) -> set[tuple[str, str, str]]:
+        """Whole names and globs come first, so that `lstm` does not bring in `lstm-attention`."""
+        names = [pair for cell in self.cells for pair in _names(cell)]
+        for pattern in (term.lower(), f"*{term.lower()}*"):
+            found = {
+                to for name, to in names if name.lower() == pattern or fnmatchcase(name.lower(), pattern)
+            }
+            if found:
+                return found
+        raise unknown("row, column, recipe or data for --only:", term, {name for name, _ in names})
+
+
+def _names(cell: Cell) -> Iterator[tuple[str, tuple[str, str, str]]]:
+    """What a filter may call a cell, and the row, column or data set that each name picks."""
+    yield cell.row, ("row", cell.row, "")
+    yield cell.column, ("column", cell.column, "")
+    for experiment in cell.experiments:
+        for name in (experiment.name, experiment.name.partition("/")[0]):
+            yield name, ("row", cell.row, "")
+        for name in (experiment.data, experiment.data.rpartition("/")[2]):
+            yield name, ("column", cell.column, experiment.data)
+
+
+def plan_table(
+    spec: Spec,
+    tier: str,
+    out: Path,
+    overrides: Mapping[str, Any] | None = None,
+    first_seed: int = FIRST_REPORTED_SEED,
+) -> Plan:
+    if tier not in TIERS:
+        raise unknown("tier", tier, TIERS)
+    table, extra, cells = spec.table, flatten(overrides or {}), []
+    for label, row, point in _grid_rows(spec):
+        for heading, column in table.columns.items():
+            layers = (table.settings, row.settings, column.settings, point)
+            own = {key: value for layer in layers for key, value in flatten(layer).items()}
+            found = [_experiment(spec, row, tier, data, own | extra, out) for data in column.data]
+            experiments = tuple(filter(None, found)) if all(found) else ()
+            altered = _essential(own) != _essential(own | extra)
+            cells.append(
+                Cell(label, heading, row, column, table.figures(row).get(heading), experiments, altered)
+            )
+    _check_folders(cells)
+    return Plan(spec, tier, cells, first_seed)
+
+
+def _grid_rows(spec: Spec) -> Iterator[tuple[str, Row, dict[str, Any]]]:
+    for name, row in spec.table.rows.items():
+        grid = flatten(spec.table.grid) | flatten(row.grid) if row.recipe or row.paper_recipe else {}
+        for values in product(*grid.values()):
+            point = dict(zip(grid, values, strict=True))
+            yield " ".join([name, *_arguments(point)]), row, point
+
+
+def _arguments(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{key}={as_text(value)}" for key, value in settings.items()]
+
+
+def _essential(settings: Mapping[str, Any]) -> list[str]:
+    if not settings:
+        return []
+    from compozoo.config.resolve import is_incidental
+
+    return sorted(_arguments({key: value for key, value in settings.items() if not is_incidental(key)}))
+
+
+def _experiment(
+    spec: Spec, row: Row, tier: str, data: str, settings: Mapping[str, Any], out: Path
+) -> Experiment | None:
+    for key in settings.keys() & _RESERVED:
+        raise UserError(f"A table cannot change {key} through its settings. {_RESERVED[key]}.")
+    recipe = _recipe_name(row, tier, data.partition(":")[0].partition("/")[0])
+    if not recipe:
+        return None
+    name = recipe
+    if recipe not in recipe_files():
+        if spec.shipped or (tier == "paper" and row.paper_recipe is None):
+            return None
+        name, recipe = os.path.splitext(recipe)[0].removeprefix("./"), _beside(spec, recipe)  # noqa: PTH122
+        read_recipe(recipe)
+    # A record keeps only the last part of an absolute path.
+    name = " ".join([name.lstrip("/"), *_essential(settings)])
+    located = data if data.partition(":")[0] in CATALOG else _beside(spec, data)
+    folder = out / folder_name(name) / folder_name(data)
+    return Experiment(name, recipe, located, tuple(sorted(_arguments(settings))), folder)
+
+
+def _recipe_name(row: Row, tier: str, benchmark: str) -> str:
+    given = row.paper_recipe if tier == "paper" and row.paper_recipe is not None else row.recipe
+    name = given if isinstance(given, str) else given.get(benchmark, "")
+    derived = name and tier == "paper" and row.paper_recipe is None and not name.endswith("-paper")
+    return f"{name}-paper" if derived else name
+
+
+def _beside(spec: Spec, name: str) -> str:
+    places = (spec.path.parent / os.path.expanduser(name), Path(name))  # noqa: PTH111
+    return next((os.path.abspath(place) for place in places if os.path.lexists(place)), name)  # noqa: PTH100
+
+
+def _check_folders(cells: Sequence[Cell]) -> None:
+    owners: dict[Path, Experiment] = {}
+    for experiment in (experiment for cell in cells for experiment in cell.experiments):
+        other = owners.setdefault(experiment.folder, experiment)
+        if other[:3] != experiment[:3]:
+            raise UserError(
+                f"{other.name} on {other.data} and {experiment.name} on {experiment.data} would share the "
+                f"folder {experiment.folder}. Rename one."
+            )

@@ -1,0 +1,38 @@
+description: COGS by kind of generalization, for eight models (Donatelli & Koller 2023)
+source: Donatelli & Koller 2023, Table 1
+notes:
+  - Percent correct on the generalization set. Ours is exact match; several published rows use another output form or metric.
+  - The published rows of Conklin et al. and Csordás et al. appear to be partly exchanged.
+columns:
+  Object to subject PP: {data: cogs, category: obj_pp_to_subj_pp}
+  CP recursion: {data: cogs, category: cp_recursion}
+  PP recursion: {data: cogs, category: pp_recursion}
+  Lexical: {data: cogs, group: lexical}
+  Overall: cogs
+rows:
+  AM parser:
+    recipe: am-parser/cogs
+    published: [78, 100, 99, 99, 98]
+  LeAR:
+    recipe: lear/cogs
+    published: [93, 100, 99, 99, 99]
+  Kim & Linzen 2020:
+    paper_recipe: transformer/cogs-kim-paper
+    published: [0, 0, 0, 42, 35]
+  Akyürek & Andreas 2021:
+    recipe: lexicon/cogs
+    published: [0, 0, 1, 96, 82]
+  Zheng & Lapata 2021:
+    recipe: dangle/cogs
+    extra_knowledge: pretrained vectors or encoder
+    published: [0, 12, 39, 99, 89]
+  Conklin et al. 2021:
+    recipe: maml/cogs
+    published: [0, 0, 0, 94, 75]
+  Csordás et al. 2021:
+    recipe: transformer/cogs
+    published: [0, 0, 0, 88, 75]
+  BART:
+    recipe: bart/cogs
+    extra_knowledge: pretraining
+    published: [0, 0, 10, 96, 83]
