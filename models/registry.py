@@ -28,8 +28,16 @@ MODELS = {
         "disentangled.syntactic_attention:SyntacticAttention",
         "Syntax attends, meaning translates (Russin et al.)",
     ),
+    "t5": Entry("pretrained.t5:T5", "T5, T5 v1.1 and Flan-T5, from a checkpoint or from scratch"),
+    "bart": Entry("pretrained.bart:Bart", "BART, from a checkpoint or from scratch"),
     "cgps": Entry("disentangled.cgps:CGPS", "Noisy primitive and function embeddings (Li et al.)"),
+    "am-parser": Entry(
+        "structured.am_parser.network:AMParser", "Supertags and arcs, decoded into a typed, projective graph"
+    ),
+    "qcfg": Entry("structured.qcfg.model:QCFG", "An induced quasi-synchronous grammar (after NQG and CSL)"),
 }
+# Entries of `data.augment` that need a model, and so cannot live in `data_pipelines.augmenters`.
+MODEL_AUGMENTERS = {"csl": "structured.qcfg.sampling:GrammarSamples"}
 
 
 def _import_file(path: Path) -> ModuleType:

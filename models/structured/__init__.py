@@ -1,0 +1,1 @@
+"""Models that parse: induced grammars, graph parsers and taggers."""

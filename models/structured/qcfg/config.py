@@ -1,0 +1,30 @@
+"""The settings of grammar induction and of the model over its derivations."""
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from compozoo.models.base import ModelConfig
+
+
+class QCFGConfig(ModelConfig):
+    max_slots: int = Field(4, ge=1, le=8)
+    """The most slots in a rule."""
+    repeats: bool = True
+    """Whether a rule may write a slot more than once."""
+    source_weight: NonNegativeFloat = 4.0
+    """What a rule costs, in tokens, per bit of surprise at its target where its source appears."""
+    target_weight: NonNegativeFloat = 0.0
+    """The same for its source, where its target appears."""
+    states: tuple[PositiveInt, ...] = Field((2, 3, 3, 4, 4, 6, 8, 16, 32), min_length=1)
+    """The latent states of each restart. All train at once, and their log-probabilities are averaged."""
+    forests: PositiveInt = 4000
+    """The most training pairs that the model is fitted on. Induction reads them all."""
+
+    # The budgets count steps, not seconds, so that a run gives the same grammar on any machine.
+    max_work: PositiveInt = 100_000_000
+    """Parser steps for induction, and as many again for the training forests."""
+    max_chart: PositiveInt = 50_000
+    """Parser steps for one pair. A pair that needs more counts as not covered."""
+    max_rules: PositiveInt = 3000
+    """Induction stops when it has this many rules besides the aligner's."""
+    max_source: PositiveInt = 128
+    """A source of more words than this is not parsed."""

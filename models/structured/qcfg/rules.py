@@ -1,0 +1,112 @@
+"""Rules, and the compact text they are written in.
+
+Each token is one character, so that matching and replacing run at the speed of `str`. The digits are
+slots, numbered in source order: `x twice -> x x` is `Rule("1" + twice, "11")`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from compozoo.data_pipelines.examples import Example
+
+SLOTS = "123456789"
+# Characters below this are slots, or stand in for them while a rule is being rewritten.
+UNKNOWN = "\u0100"
+_FIRST_TOKEN = ord(UNKNOWN) + 1
+
+
+class Rule(NamedTuple):
+    """A slot occurs once in the source, and at least once in the target. A pair is a rule with none."""
+
+    source: str
+    target: str
+
+    @property
+    def arity(self) -> int:
+        return len(slots_in(self.source))
+
+    @property
+    def anchored(self) -> bool:
+        """Whether the source holds a word."""
+        return self.arity < len(self.source)
+
+
+def slots_in(text: str) -> str:
+    return "".join([symbol for symbol in text if symbol < UNKNOWN])
+
+
+def renumbered(source: str, target: str) -> Rule | None:
+    """The rule with its slots in source order, or None if the two sides do not make a rule."""
+    slots = slots_in(source)
+    if not target or source == slots[:1] or len(slots) > len(SLOTS) or set(slots) != set(slots_in(target)):
+        return None
+    numbers = str.maketrans(slots, SLOTS[: len(slots)])
+    return Rule(source.translate(numbers), target.translate(numbers))
+
+
+class Symbols:
+    """The character of each token. Both sides share them, so a copied word is the same on both."""
+
+    def __init__(self, tokens: Iterable[str]) -> None:
+        self.tokens = list(dict.fromkeys(tokens))
+        self._codes = {token: chr(code) for code, token in enumerate(self.tokens, _FIRST_TOKEN)}
+
+    def encode(self, text: str) -> str:
+        return "".join([self._codes.get(token, UNKNOWN) for token in text.split()])
+
+    def pair(self, example: Example) -> Rule:
+        return Rule(self.encode(example.source), self.encode(example.target))
+
+    def token(self, code: str) -> str:
+        return self.tokens[ord(code) - _FIRST_TOKEN]
+
+    def decode(self, text: str) -> str:
+        return " ".join(map(self.token, text))
+
+
+class Brackets:
+    """The pairs of tokens that nest in every target, found by counting. No rule may leave one open."""
+
+    def __init__(self, targets: Sequence[str]) -> None:
+        counts = defaultdict(list)
+        for row, target in enumerate(targets):
+            for token in dict.fromkeys(target):
+                counts[token].append((row, target.count(token)))
+        alike = defaultdict(list)
+        for token, rows in counts.items():
+            alike[tuple(rows)].append(token)
+        self.pairs = [
+            (opening, closing)
+            for rows, tokens in alike.items()
+            if len(rows) >= 5 and len(tokens) <= 8
+            for opening in tokens
+            for closing in tokens
+            if opening != closing and _nests(opening, closing, [targets[row] for row, _ in rows])
+        ]
+        self.balanced = lru_cache(maxsize=100_000)(self._balanced)
+
+    def _balanced(self, text: str) -> bool:
+        return all(_depth(opening, closing, text) is not None for opening, closing in self.pairs)
+
+
+def _depth(opening: str, closing: str, text: str) -> int | None:
+    """How deep the brackets go, or None if they do not match."""
+    depth = deepest = 0
+    for token in text:
+        if token == opening:
+            depth += 1
+            deepest = max(deepest, depth)
+        elif token == closing and (depth := depth - 1) < 0:
+            return None
+    return None if depth else deepest
+
+
+def _nests(opening: str, closing: str, targets: Sequence[str]) -> bool:
+    deepest = 0
+    for target in targets:
+        if (depth := _depth(opening, closing, target)) is None:
+            return False
+        deepest = max(deepest, depth)
+    return deepest > 1
