@@ -16,7 +16,7 @@ app = typer.Typer(help="Show, check or export a data set.", no_args_is_help=True
 Spec = Annotated[
     str, typer.Argument(metavar="SPEC", help="A benchmark, tfds:NAME, a folder of split files, or one file.")
 ]
-Seed = Annotated[int, typer.Option(help="Splits a single file 80/10/10.")]
+Seed = Annotated[int, typer.Option(help="Splits a single file 80/10/10, and seeds augmenters.")]
 Splits = Annotated[list[str] | None, typer.Option("--split", help="Only this split; may be repeated.")]
 
 
@@ -75,6 +75,12 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     export_format: Annotated[Literal["tsv", "jsonl", "tfds"], typer.Option("--format")] = "tsv",
     splits: Splits = None,
+    augment: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ENTRY", help="Augment train, as by data.augment: csl, or '{name: csl, samples: 99}'."
+        ),
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
     seed: Seed = 0,
     **read_options: Any,
@@ -84,6 +90,10 @@ def export(
     from compozoo.data_pipelines.specs import load_data
 
     benchmark = load_data(spec, seed=seed, **read_options)
+    if augment:
+        from compozoo.config.augmenters import augmented
+
+        benchmark = augmented(benchmark, augment, seed)
     paths = export.export(benchmark, out.expanduser(), export_format, splits or (), overwrite)
     print_lines(map(str, paths))
     if export_format == "tfds":

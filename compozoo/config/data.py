@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from compozoo.config.schema import Config
+from compozoo.data_pipelines.augmenters import augment
 from compozoo.data_pipelines.examples import Benchmark, Example
 from compozoo.data_pipelines.specs import load_data
 from compozoo.errors import UserError, unknown
@@ -35,7 +36,7 @@ def load_benchmark(config: Config) -> Benchmark:
 
 
 def training_data(config: Config, benchmark: Benchmark) -> TrainingData:
-    """The training split, with only those resources and codecs that the recipe names."""
+    """The training split, augmented, with only those resources and codecs that the recipe names."""
 
     def pick(kind: str, names: Sequence[str], offered: Mapping[str, Any]) -> dict[str, Any]:
         for name in set(names) - set(offered):
@@ -46,4 +47,5 @@ def training_data(config: Config, benchmark: Benchmark) -> TrainingData:
         name: load() for name, load in pick("resource", config.data.resources, benchmark.resources).items()
     }
     codecs = pick("codec", config.data.codecs, benchmark.codecs)
-    return TrainingData(benchmark["train"], benchmark.notation, resources, codecs, config.seed)
+    examples = augment(benchmark["train"], config.data.augment, config.seed)
+    return TrainingData(examples, benchmark.notation, resources, codecs, config.seed)

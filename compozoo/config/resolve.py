@@ -74,6 +74,8 @@ def _explain(error: ValidationError, schema: type[BaseModel]) -> UserError:
         if elsewhere:
             return UserError(f"Unknown key {key!r}. Did you mean {' or '.join(map(repr, elsewhere))}?")
         return unknown("key", key, known, "`compozoo train RECIPE --show-config` lists the keys.")
+    if isinstance(cause := first.get("ctx", {}).get("error"), UserError):
+        return cause
     if first["type"] == "value_error":
         return UserError(f"Bad {key} settings: {first['msg'].removeprefix('Value error, ')}.")
     if first["type"] == "model_type":

@@ -1,18 +1,22 @@
 """The keys of a recipe, with their types and defaults."""
 
 from dataclasses import fields
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SerializeAsAny,
+    field_validator,
     model_validator,
 )
 
+from compozoo.config.augmenters import read_augmenter
+from compozoo.data_pipelines.augmenters import Augmenter
 from compozoo.data_pipelines.read_options import FileFormat, Quotes, ReadOptions
 from compozoo.models.base import ModelConfig
 from compozoo.models.search import DecodeConfig
@@ -30,6 +34,8 @@ class DataConfig(Settings):
     """Extra knowledge to hand to the model, by the benchmark's names for it."""
     codecs: tuple[str, ...] = ()
     """Readers and writers of the target notation to hand to the model."""
+    augment: tuple[Annotated[SerializeAsAny[Augmenter], BeforeValidator(read_augmenter)], ...] = ()
+    """Applied to train, in order: names, or entries such as `{name: csl, samples: 1000}`."""
 
     # How to read a user's files: see `ReadOptions`.
     source_column: str | None = Field(None, coerce_numbers_to_str=True)
@@ -70,6 +76,13 @@ class TrainConfig(Settings):
     """Which checkpoint gives the result."""
     patience: NonNegativeInt = 0
     """Stop after this many evaluations without a better dev score; 0 for never."""
+
+    @field_validator("precision", mode="before")
+    @classmethod
+    def _refuse_float16(cls, value: object) -> object:
+        if value in ("float16", "fp16", "half"):
+            raise ValueError("float16 overflows, above all in T5. Use bfloat16, which has float32's range")
+        return value
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -22,8 +22,12 @@ class Ceiling(NamedTuple):
     best_score: float
 
 
-def ceiling(featurizer: Featurizer, examples: Sequence[Example], max_length: int) -> Ceiling:
+def ceiling(
+    featurizer: Featurizer, examples: Sequence[Example], max_length: int, fallback: Featurizer | None = None
+) -> Ceiling:
     lengths = [featurizer.output_length(example) for example in examples]
+    if fallback:
+        lengths = [n or fallback.output_length(row) for n, row in zip(lengths, examples, strict=True)]
     unwritable = lengths.count(None)
     too_long = sum(length is not None and length > max_length for length in lengths)
     return Ceiling(len(lengths), unwritable, too_long, 1 - (unwritable + too_long) / len(lengths))
@@ -44,7 +48,8 @@ def warn_if_capped(limit: Ceiling, split: str, max_length: int) -> None:
 def recipe_ceiling(recipe: str, benchmark: Benchmark, split: str) -> Ceiling:
     """The ceiling of `split` for a recipe's featurizer, fitted on train."""
     config = load_config(recipe)
-    featurizer = model_type(config.model.name).featurizer_type.fit(
-        config.model, training_data(config, benchmark)
-    )
+    model = config.model
+    if config.init_from and "like" in type(model).model_fields:
+        model = model.model_copy(update={"like": config.init_from})  # its tokenizer, without its weights
+    featurizer = model_type(model.name).featurizer_type.fit(model, training_data(config, benchmark))
     return ceiling(featurizer, benchmark[split], config.decode.max_length)

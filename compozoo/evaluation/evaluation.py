@@ -78,5 +78,6 @@ def evaluate(predictor: Predictor, benchmark: Benchmark, split: str) -> Evaluati
     with ProgressBar(f"scoring {split}", len(examples), "rows") as bar:
         predictions = predictor(sources, bar.advance)
     result = score([prediction.text for prediction in predictions], examples, benchmark)
-    limit = ceiling(predictor.featurizer, examples, predictor.decode.max_length)
+    fallback = predictor.fallback.featurizer if predictor.fallback else None
+    limit = ceiling(predictor.featurizer, examples, predictor.decode.max_length, fallback)
     return Evaluation(split, result, limit, affected, examples, predictions)

@@ -35,6 +35,7 @@ class Predictor:
     featurizer: Featurizer
     decode: DecodeConfig
     devices: Devices
+    fallback: "Predictor | None" = None
 
     @classmethod
     def of(cls, blueprint: Blueprint, weights: Weights, config: Config, devices: Devices) -> "Predictor":
@@ -59,7 +60,14 @@ class Predictor:
         everyone = {
             index: Prediction(*fields) for part in self.devices.gather(found) for index, fields in part
         }
-        return [everyone[index] for index in range(len(sources))]
+        return self._with_fallback(sources, [everyone[index] for index in range(len(sources))])
+
+    def _with_fallback(self, sources: Sequence[str], answers: list[Prediction]) -> list[Prediction]:
+        gaps = [index for index, answer in enumerate(answers) if answer.text is None]
+        if self.fallback and gaps:
+            for index, answer in zip(gaps, self.fallback([sources[index] for index in gaps]), strict=True):
+                answers[index] = answer._replace(note=f"answered by the fallback\n{answer.note}".strip())
+        return answers
 
     def loss(self, examples: Sequence[Example]) -> float:
         """The training objective on `examples`, without dropout."""

@@ -20,6 +20,8 @@ class DecodeConfig(Settings):
     length_offset: NonNegativeFloat = 0.0
     batch_size: PositiveInt = 256
     """Hypotheses decoded at once: queries times beams."""
+    fallback: str | None = None
+    """A trained run that answers wherever this model abstains."""
 
 
 class Answers(NamedTuple):
