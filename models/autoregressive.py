@@ -35,9 +35,9 @@ class Autoregressive(Model):
     """
 
     capabilities = Capabilities(causal=True, cached=True)
-    start_token: ClassVar[int] = START
+    start_token: int = START
     end_token: ClassVar[int] = END
-    banned_tokens: ClassVar[tuple[int, ...]] = (PAD, UNKNOWN, START)
+    banned_tokens: tuple[int, ...] = (PAD, UNKNOWN, START)
 
     @abstractmethod
     def forward(self, batch: Batch, noise: Noise) -> Forward:

@@ -59,6 +59,11 @@ class Model(nnx.Module):
     def predict(self, batch: Batch, key: PRNGKeyArray | None, decode: DecodeConfig = ...) -> Batch:
         """Arrays with a row per query, for `Featurizer.read`. Called on the host: it jits what it needs."""
 
+    @classmethod
+    def adopt(cls, weights: dict[str, Any], before: Any, after: Any, seed: int) -> dict[str, Any]:
+        """The weights to go on from once the featurizer has grown. As given, their new rows are random."""
+        return weights
+
     def trains(self, name: str) -> bool:
         """Whether the optimizer updates the parameter at this path, such as `encoder/0/norm/scale`."""
         return True

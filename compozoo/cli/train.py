@@ -26,7 +26,9 @@ def train(
     data: Annotated[str | None, typer.Option(metavar="SPEC", help="A benchmark, a folder or a file.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N")] = None,
     steps: Annotated[int | None, typer.Option(metavar="N", help="The number of updates.")] = None,
-    init_from: Annotated[str | None, typer.Option(metavar="RUN", help="Start from these weights.")] = None,
+    init_from: Annotated[
+        str | None, typer.Option(metavar="RUN|hf:NAME", help="Start from these weights.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="RUN", help="Default: runs/RECIPE/DATA/seed-N.")] = None,
     seeds: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Train N seeds side by side, counting from --seed.")

@@ -1,4 +1,4 @@
-"""Where a run starts: from nothing, from another run's weights, or from its own last checkpoint."""
+"""Where a run starts: from nothing, a pretrained model, another run's weights, or its own last checkpoint."""
 
 import logging
 from typing import NamedTuple
@@ -8,8 +8,12 @@ import jax
 from compozoo.config.schema import Config
 from compozoo.devices.mesh import Devices
 from compozoo.errors import UserError
+from compozoo.evaluation.pretrained import load_weights
 from compozoo.evaluation.run import load
 from compozoo.models.featurizer import TrainingData
+from compozoo.models.pretrained import hub
+from compozoo.models.pretrained.checkpoint import Checkpoint
+from compozoo.models.pretrained.importing import blueprint_for
 from compozoo.models.registry import model_type
 from compozoo.models.weights import Blueprint, Weights, grow
 from compozoo.runs.checkpoints import Checkpoints, Progress
@@ -31,10 +35,21 @@ def fresh(config: Config, data: TrainingData, devices: Devices) -> Start:
     if config.init_from is None:
         blueprint = Blueprint.of(kind, config.model, kind.featurizer_type.fit(config.model, data))
         weights = blueprint.initial_weights(config.seed, devices.for_weights(blueprint.shapes))
+    elif hub.is_checkpoint(config.init_from):
+        blueprint, weights = _from_checkpoint(config.init_from, config, data, devices)
     else:
         blueprint, weights = _from_run(config.init_from, config, data, devices)
     trainer = Trainer(blueprint, config, devices)
     return Start(trainer, trainer.start(weights), Progress())
+
+
+def _from_checkpoint(
+    origin: str, config: Config, data: TrainingData, devices: Devices
+) -> tuple[Blueprint, Weights]:
+    checkpoint = Checkpoint(origin)
+    logger.info("Starting from the weights of %s.", checkpoint.origin)
+    blueprint = blueprint_for(checkpoint, config.model, data)
+    return blueprint, load_weights(checkpoint, blueprint, devices, config.seed)
 
 
 def _from_run(origin: str, config: Config, data: TrainingData, devices: Devices) -> tuple[Blueprint, Weights]:
@@ -49,7 +64,8 @@ def _from_run(origin: str, config: Config, data: TrainingData, devices: Devices)
     blueprint = Blueprint.of(kind, config.model, featurizer.extended(data))
     saved = jax.device_get(run.devices.on_this_host(run.weights))
     logger.info("Starting from the weights of %s at step %d.", origin, run.step)
-    return blueprint, devices.put_weights(grow(saved, blueprint.initial_weights(config.seed)))
+    grown = grow(saved, blueprint.initial_weights(config.seed))
+    return blueprint, devices.put_weights(kind.adopt(grown, featurizer, blueprint.featurizer, config.seed))
 
 
 def resumed(config: Config, folder: RunFolder, devices: Devices) -> Start:

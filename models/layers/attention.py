@@ -18,6 +18,11 @@ class KeyValues(NamedTuple):
     keys: Heads
     values: Heads
 
+    def empty(self, length: int) -> "KeyValues":
+        """A cache with the rows and heads of this one, and room for `length` steps."""
+        zeros = jnp.zeros((*self.keys.shape[:2], length, self.keys.shape[3]), self.keys.dtype)
+        return KeyValues(zeros, zeros)
+
     def write(self, new: "KeyValues", position: Int[Array, ""]) -> "KeyValues":
         """This cache with one step's keys and values in place."""
         return jax.tree.map(

@@ -1,0 +1,28 @@
+"""`compozoo export`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from compozoo.cli.evaluate import Checkpoint, RunArgument
+from compozoo.errors import unknown
+
+logger = logging.getLogger(__name__)
+
+
+def export(
+    run: RunArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+    file_format: Annotated[str, typer.Option("--format", metavar="hf", help="The only format.")] = "hf",
+    checkpoint: Checkpoint = None,
+) -> None:
+    """Write a T5 or BART run as a folder that `transformers` loads."""
+    if file_format != "hf":
+        raise unknown("format", file_format, ["hf"])
+    from compozoo.evaluation.run import load
+
+    loaded = load(run, checkpoint)
+    loaded.export(out)
+    logger.info("Wrote the weights of step %d to %s.", loaded.step, out)

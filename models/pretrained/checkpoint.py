@@ -1,0 +1,95 @@
+"""A Hugging Face checkpoint: its architecture, tokenizer and tensors, each fetched when first needed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from compozoo.errors import UserError
+from compozoo.files import read_document
+from compozoo.models.pretrained import hub
+from compozoo.models.pretrained.architecture import Architecture, from_document
+from compozoo.models.pretrained.pieces import Pieces
+from compozoo.models.pretrained.tensor_names import TIED_COPIES, UNUSED
+from compozoo.models.pretrained.tensors import CONVERT, Tensors, read_json
+from compozoo.models.pretrained.unigram import from_sentencepiece
+
+NOTES_FILE, NOTES_VERSION = "compozoo.json", 1
+_HEAD = "lm_head.weight"
+
+
+class Checkpoint:
+    """Opening one fetches only its small files, so that a wrong architecture costs no large download."""
+
+    def __init__(self, spec: str) -> None:
+        self.spec, self.folder = spec, hub.fetch(spec, hub.SMALL_FILES)
+        if not (self.folder / "config.json").exists():
+            hint = " For a run of compozoo, leave out `hf:`." * (self.folder / "run.json").exists()
+            raise UserError(f"{spec} is not a Hugging Face checkpoint: it has no config.json.{hint}")
+        self.declared = from_document(read_json(self.folder / "config.json"), spec)
+
+    @property
+    def origin(self) -> str:
+        """The spec, with the commit that a name on the hub stood for."""
+        return (
+            self.spec if hub.local_folder(self.spec) else f"{self.spec.partition('@')[0]}@{self.folder.name}"
+        )
+
+    @cached_property
+    def architecture(self) -> Architecture:
+        """As the tensors have it: `transformers` 5 calls every T5 tied, even one with its own head."""
+        own_head = _HEAD in self.names and self._embeddings and not self._same(_HEAD, self._embeddings[0])
+        return self.declared.model_copy(update={"tie_output": False}) if own_head else self.declared
+
+    @cached_property
+    def generation(self) -> dict[str, Any]:
+        file = self.folder / "generation_config.json"
+        return read_json(file if file.exists() else self.folder / "config.json")
+
+    @cached_property
+    def notes(self) -> dict[str, Any]:
+        """What `export` recorded besides the model, or nothing."""
+        file = self.folder / NOTES_FILE
+        return read_document(file, NOTES_VERSION) if file.exists() else {}
+
+    def pieces(self) -> Pieces:
+        if (file := self.folder / "tokenizer.json").exists():
+            document = read_json(file)
+        elif (file := self.folder / "spiece.model").exists():
+            document = from_sentencepiece(file, self.declared.rows)
+        else:
+            raise UserError(f"{self.spec} has no tokenizer.json or spiece.model. {CONVERT}")
+        return Pieces.read(document, self.declared, str(file))
+
+    @cached_property
+    def _tensors(self) -> Tensors:
+        return Tensors(hub.fetch(self.origin, hub.WEIGHT_FILES), self.spec)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The name in the file of each tensor, under that name less BART's optional `model.`."""
+        return {name.removeprefix("model."): name for name in self._tensors.shapes}
+
+    @cached_property
+    def _embeddings(self) -> list[str]:
+        return [name for name in TIED_COPIES if name in self.names]
+
+    def _same(self, name: str, other: str) -> bool:
+        return np.array_equal(self._tensors[self.names[name]], self._tensors[self.names[other]])
+
+    @cached_property
+    def contents(self) -> dict[str, str]:
+        """`names`, with the embedding once, as `shared.weight`, and without tensors that nothing reads."""
+        copies = [*self._embeddings, *[_HEAD] * (_HEAD in self.names and self.architecture.tie_output)]
+        for name in copies[1:]:
+            if not self._same(name, copies[0]):
+                raise UserError(f"In {self.spec}, {name} differs from {copies[0]}, but they must be tied.")
+        kept = {name: stored for name, stored in self.names.items() if name not in (*copies, *UNUSED)}
+        return kept | ({TIED_COPIES[0]: self.names[copies[0]]} if copies else {})
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        return self._tensors.shapes[self.contents[name]]
+
+    def tensor(self, name: str) -> Float[np.ndarray, "..."]:
+        return self._tensors[self.contents[name]]

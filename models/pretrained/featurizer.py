@@ -1,0 +1,177 @@
+"""Subword pieces as tokens. It also carries the architecture, so that a run needs nothing from its origin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Item, Packed
+from compozoo.data_pipelines.examples import Example, normalize
+from compozoo.data_pipelines.vocabulary import END, PAD
+from compozoo.errors import UserError
+from compozoo.files import read_document, write_document
+from compozoo.models.featurizer import Featurizer, Prediction, TrainingData
+from compozoo.models.pretrained import adapting, unigram
+from compozoo.models.pretrained.architecture import Architecture
+from compozoo.models.pretrained.checkpoint import Checkpoint
+from compozoo.models.pretrained.config import PretrainedConfig
+from compozoo.models.pretrained.pieces import Added, Pieces
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class PieceFeaturizer(Featurizer):
+    """Gives `source` as rows of the embedding, and `target` as places in the output layer.
+
+    Attributes:
+        origin: The checkpoint that the tokenizer came from, or nothing if it was made from the data.
+        outputs: The rows that a cut output layer keeps, padding and the end token first.
+        source_words: The words that training showed, for a network that knows no others.
+        adapted: Whether it has met training data. The model then never writes the unknown piece.
+        first_row: What a checkpoint that is used as it is must write first.
+    """
+
+    config: PretrainedConfig
+    pieces: Pieces
+    origin: str = ""
+    outputs: tuple[int, ...] | None = None
+    source_words: frozenset[str] | None = None
+    adapted: bool = False
+    first_row: int | None = None
+
+    @classmethod
+    def fit(cls, config: PretrainedConfig, data: TrainingData) -> Self:
+        """For training from scratch."""
+        if config.like:
+            checkpoint = Checkpoint(config.like)
+            config.check_fits(checkpoint.declared, config.like)
+            pieces, origin = checkpoint.pieces(), checkpoint.origin
+        else:
+            document = unigram.from_words(adapting.Words(data).commonest())
+            pieces, origin = Pieces(document, config.architecture(len(document["model"]["vocab"]))), ""
+        return cls(config, pieces, origin, source_words=frozenset()).extended(data)
+
+    @classmethod
+    def of(cls, config: PretrainedConfig, checkpoint: Checkpoint) -> Self:
+        """For a checkpoint as it is."""
+        config.check_fits(checkpoint.declared, checkpoint.spec)
+        pieces = replace(checkpoint.pieces(), architecture=checkpoint.architecture)
+        kept, first = checkpoint.notes.get("outputs"), checkpoint.generation.get("forced_bos_token_id")
+        return cls(
+            config,
+            pieces,
+            checkpoint.origin,
+            outputs=kept and tuple(pieces.rows[kept].tolist()),
+            adapted=bool(checkpoint.notes.get("adapted")),
+            first_row=None if first is None else int(pieces.rows[first]),
+        )
+
+    def extended(self, data: TrainingData) -> Self:
+        c, words = self.config, adapting.Words(data)
+        pieces = adapting.made_lossless(self.pieces, words, data)
+        pieces = pieces if self.origin else adapting.with_own_words(pieces, words)
+        pieces = adapting.with_novel_words(pieces, words, c.new_words)
+        pieces = adapting.with_whole_words(pieces, words, c.whole_words)
+        outputs = None
+        if c.output_layer == "targets":
+            # A word may be spelled differently at the start of a text.
+            used = {row for word in words.targets for row in pieces.encode(f"{word} {word}")}
+            outputs = (PAD, END, *sorted(used - {END}))
+        known = None if self.source_words is None else self.source_words.union(words.sources)
+        return replace(self, pieces=pieces, outputs=outputs, source_words=known, adapted=True, first_row=None)
+
+    def save(self, folder: Path) -> None:
+        content = {
+            "origin": self.origin,
+            "architecture": self.architecture.model_dump(),
+            "added": self.pieces.added,
+            "outputs": self.outputs,
+            "source_words": None if self.source_words is None else sorted(self.source_words),
+            "tokenizer": self.pieces.document,
+        }
+        write_document(folder / "pieces.json", FORMAT_VERSION, content)
+
+    @classmethod
+    def load(cls, config: PretrainedConfig, folder: Path) -> Self:
+        saved = read_document(folder / "pieces.json", FORMAT_VERSION)
+        architecture, words = Architecture(**saved["architecture"]), saved["source_words"]
+        config.check_fits(architecture, str(folder.parent))
+        pieces = Pieces(saved["tokenizer"], architecture, tuple(Added(*piece) for piece in saved["added"]))
+        outputs = saved["outputs"] and tuple(saved["outputs"])
+        return cls(
+            config, pieces, saved["origin"], outputs, None if words is None else frozenset(words), True
+        )
+
+    @property
+    def architecture(self) -> Architecture:
+        return self.pieces.architecture
+
+    @cached_property
+    def _margin(self) -> str:
+        """A word that was added to a byte-level tokenizer is matched only after a space."""
+        return " " * (self.pieces.byte_level and bool(self.pieces.added))
+
+    @cached_property
+    def prefix(self) -> str:
+        """What goes before each source."""
+        novel = any(piece.kind == "novel" for piece in self.pieces.added)
+        return self.config.prefix or self._margin * novel
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {row: place for place, row in enumerate(self.outputs or range(self.pieces.row_count))}
+
+    def places(self, rows: Sequence[int]) -> list[int]:
+        """Where in the output layer these rows are. Those that it lacks are left out."""
+        return [self._places[row] for row in rows if row in self._places]
+
+    @property
+    def banned(self) -> tuple[int, ...]:
+        """The places in the output layer that decoding must never choose."""
+        return tuple(self.places([PAD, *self.pieces.unknown_rows * self.adapted, *self.pieces.spare_rows]))
+
+    def query(self, source: str) -> Item:
+        return {"source": self._array(self.pieces.encode(self.prefix + normalize(source)), source)}
+
+    def item(self, example: Example) -> Item:
+        target = self._array(self.places(self._target_rows(example)), example.target)
+        return {**self.query(example.source), "target": target}
+
+    def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
+        return Packed([self.item(example) for example in examples], spec)
+
+    def read(self, output: Item, source: str) -> Prediction:
+        places = output["tokens"][: output["length"]].tolist()
+        rows = places if self.outputs is None else [self.outputs[place] for place in places]
+        return Prediction(self.pieces.decode(rows), hit_limit=not output["ended"])
+
+    def unseen_words(self, source: str) -> list[str]:
+        words = dict.fromkeys(source.split())
+        if self.source_words is None:
+            return [word for word in words if adapting.has_unknown(self.pieces, word)]
+        return [word for word in words if word not in self.source_words]
+
+    def output_length(self, example: Example) -> int | None:
+        rows = self._target_rows(example)
+        writable = len(self.places(rows)) == len(rows) and self.pieces.decode(rows) == normalize(
+            example.target
+        )
+        return len(rows) - 1 if writable and self._fits(rows) else None
+
+    def _target_rows(self, example: Example) -> list[int]:
+        return self.pieces.encode(self._margin + normalize(example.target))
+
+    def _fits(self, ids: Sequence[int]) -> bool:
+        return self.architecture.positions is None or len(ids) <= self.architecture.positions
+
+    def _array(self, ids: Sequence[int], text: str) -> np.ndarray:
+        if not self._fits(ids):
+            raise UserError(
+                f"The text {text[:60]!r}... has {len(ids):,} pieces, but this model has positions for only "
+                f"{self.architecture.positions:,}. Nothing is cut: shorten it, or use T5, which has no limit."
+            )
+        return np.array(ids, np.int32)

@@ -1,0 +1,83 @@
+"""From a checkpoint's tensors to our weights, strictly: nothing is filled in, and nothing is left over."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from compozoo.errors import UserError
+from compozoo.models.base import ModelConfig
+from compozoo.models.featurizer import TrainingData
+from compozoo.models.pretrained.checkpoint import Checkpoint
+from compozoo.models.pretrained.config import PretrainedConfig
+from compozoo.models.pretrained.featurizer import PieceFeaturizer
+from compozoo.models.pretrained.new_rows import new_rows
+from compozoo.models.pretrained.tensor_names import (
+    EMBEDDING,
+    OUTPUT,
+    OUTPUT_BIAS,
+    is_ours,
+    is_transposed,
+    tensor_name,
+)
+from compozoo.models.registry import model_type
+from compozoo.models.weights import Blueprint
+
+
+def blueprint_for(checkpoint: Checkpoint, config: ModelConfig, data: TrainingData | None = None) -> Blueprint:
+    """The model of `checkpoint`: as it is, or with its tokenizer made ready to train on `data`."""
+    if not isinstance(config, PretrainedConfig):
+        family = checkpoint.declared.family
+        raise UserError(
+            f"{checkpoint.spec} holds a {family} model, but the recipe's is {config.name}. "
+            f"Use a recipe such as {family}/default."
+        )
+    featurizer = PieceFeaturizer.of(config, checkpoint)
+    return Blueprint.of(model_type(config.name), config, featurizer.extended(data) if data else featurizer)
+
+
+def read_weights(
+    checkpoint: Checkpoint, blueprint: Blueprint, seed: int = 0
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Every weight of `blueprint`, one at a time, so that a large model never has to fit on one host."""
+    assert isinstance(blueprint.featurizer, PieceFeaturizer)
+    pieces, shapes = blueprint.featurizer.pieces, {name: x.shape for name, x in blueprint.shapes.items()}
+    _check(checkpoint, shapes)
+    random = np.random.default_rng((seed, 4))
+    for name, shape in shapes.items():
+        if name.endswith("/lora_a"):
+            yield name, (random.uniform(-1, 1, shape) * shape[0] ** -0.5).astype(np.float32)
+        elif name.endswith("/lora_b"):
+            yield name, np.zeros(shape, np.float32)
+        elif not is_ours(name):
+            stored = tensor_name(name, checkpoint.architecture)
+            array = (
+                checkpoint.tensor(stored) if stored in checkpoint.contents else np.zeros(shape, np.float32)
+            )
+            if name in (EMBEDDING, OUTPUT, OUTPUT_BIAS):
+                array = array.reshape(shape)[pieces.table_order]
+            yield name, array.T if is_transposed(name) else array
+            if name in (EMBEDDING, OUTPUT) and pieces.added:
+                yield name.replace("/table", "/added"), new_rows(array, pieces.added, seed)
+
+
+def _check(checkpoint: Checkpoint, shapes: dict[str, tuple[int, ...]]) -> None:
+    wanted = {
+        tensor_name(name, checkpoint.architecture): shape[::-1] if is_transposed(name) else shape
+        for name, shape in shapes.items()
+        if not is_ours(name)
+    }
+    # A BART that was saved without its output layer has no bias, which means zero.
+    bias = tensor_name(OUTPUT_BIAS, checkpoint.architecture)
+    if (rows := wanted.pop(bias, None)) and bias in checkpoint.contents:
+        wanted[bias] = (1, *rows)
+    problems = [f"{name} is missing" for name in wanted if name not in checkpoint.contents]
+    for name, stored in checkpoint.contents.items():
+        if name not in wanted:
+            problems.append(f"{stored} is not part of this architecture")
+        elif checkpoint.shape(name) != wanted[name]:
+            problems.append(f"{stored} has shape {checkpoint.shape(name)} instead of {wanted[name]}")
+    if problems:
+        more = f"; and {len(problems) - 5} more" if len(problems) > 5 else ""
+        raise UserError(
+            f"The tensors of {checkpoint.spec} do not fit its config.json: {'; '.join(problems[:5])}{more}."
+        )

@@ -1,0 +1,76 @@
+"""T5 (Raffel et al. 2020), with the gated feed-forward network and untied output of v1.1 and Flan-T5."""
+
+import math
+from typing import ClassVar, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Int
+from pydantic import PositiveInt
+
+from compozoo.models.layers.noise import Noise
+from compozoo.models.pretrained.architecture import Architecture
+from compozoo.models.pretrained.config import PretrainedConfig
+from compozoo.models.pretrained.layers import States, Style, Table, View
+from compozoo.models.pretrained.network import Pretrained, Stack
+
+
+class T5Config(PretrainedConfig):
+    family = "t5"
+    usual_sizes: ClassVar[dict[str, int]] = {"width": 512, "heads": 8, "feed_forward": 2048, "layers": 6}
+
+    head_size: PositiveInt | None = None
+    variant: Literal["original", "v1.1"] = "original"
+    """From scratch. Flan-T5 has the architecture of v1.1."""
+
+    def architecture(self, rows: int) -> Architecture:
+        original = self.variant == "original"
+        choices = {"activation": "relu" if original else "gelu_new", "gated": not original}
+        output = {"tie_output": original, "scale_output": original}
+        return Architecture.model_validate(
+            {"family": "t5", "rows": rows, "norm_epsilon": 1e-6, **self.sizes(), **choices, **output}
+        )
+
+
+def position_buckets(
+    offsets: Int[Array, "*shape"], buckets: int, max_distance: int, *, both_ways: bool
+) -> Int[Array, "*shape"]:
+    """The bucket of each key position minus query position: exact when near, and logarithmic when far."""
+    own = buckets // 2 if both_ways else buckets
+    exact, distances = own // 2, np.arange(max_distance + 1)
+    # A table made on the host, since a device's logarithm may round across the edge of a bucket.
+    share = np.log(np.maximum(distances, exact) / exact) / math.log(max_distance / exact)
+    far = np.minimum(exact + (share * (own - exact) + 1e-9).astype(int), own - 1)
+    table = jnp.array(np.where(distances < exact, distances, far))
+    if both_ways:
+        return table.take(abs(offsets), mode="clip") + own * (offsets > 0)
+    return table.take(-offsets, mode="clip")
+
+
+class T5Stack(Stack):
+    """Positions enter only as a bias on self-attention, from one table for all layers."""
+
+    def __init__(self, style: Style, rngs: nnx.Rngs, *, decoder: bool) -> None:
+        super().__init__(style, rngs, decoder=decoder)
+        a = style.architecture
+        self.position_bias = Table(style, (a.position_buckets, a.heads), a.width**-0.5, rngs)
+        self.final_norm = style.norm(rngs)
+
+    def enter(self, x: States, positions: Int[Array, "#batch length"], view: View) -> tuple[States, View]:
+        # Within one example of a packed row, distances along the row are the true ones.
+        offsets = jnp.arange(view.allowed.shape[-1]) - (view.first + jnp.arange(x.shape[1]))[:, None]
+        a, table = self.architecture, self.position_bias.table[...]
+        buckets = position_buckets(offsets, a.position_buckets, a.max_distance, both_ways=not self.is_decoder)
+        # A product instead of a gather, whose gradient would be a slow scatter.
+        chosen = jax.nn.one_hot(buckets, len(table), dtype=table.dtype)
+        return x, view._replace(bias=jnp.einsum("qkb,bh->hqk", chosen, table, precision="highest")[None])
+
+    def leave(self, x: States, noise: Noise) -> States:
+        return noise.dropout(self.final_norm(x), self.config.dropout)
+
+
+class T5(Pretrained):
+    config_type = T5Config
+    stack_type = T5Stack
