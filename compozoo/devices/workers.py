@@ -64,7 +64,7 @@ def plan_slots(jobs: int, platform: str = "auto", workers: int | None = None) ->
     return [Slot(frozenset(cores[index % len(cores) :: count])) for index in range(count)]
 
 
-def _start(job: Job, slot: Slot) -> subprocess.Popen[bytes]:
+def start_job(job: Job, slot: Slot) -> subprocess.Popen[bytes]:
     job.log.parent.mkdir(parents=True, exist_ok=True)
     with job.log.open("wb") as log:
         process = subprocess.Popen(
@@ -89,7 +89,7 @@ def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot]) -> Iterator[tuple[Job, 
             while (waiting or running) and not stop.signal:
                 while waiting and free:
                     job, slot = waiting.popleft(), free.pop()
-                    running[_start(job, slot)] = job, slot
+                    running[start_job(job, slot)] = job, slot
                 time.sleep(0.05)
                 for process in [process for process in running if process.poll() is not None]:
                     job, slot = running.pop(process)

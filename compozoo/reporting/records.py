@@ -52,6 +52,7 @@ class Record(Tally):
     data: str
     seed: int
     split: str
+    abstained: int = 0
     by_category: dict[str, Tally]
     groups: dict[str, Tally]
     probes: dict[str, dict[str, float]] = {}

@@ -30,6 +30,12 @@ def _shares(tallies: Mapping[str, Tally]) -> dict[str, float]:
     return {name: tally.exact_match for name, tally in tallies.items()}
 
 
+def _answered(run: Record) -> dict[str, float]:
+    """The share of rows on which the model did not abstain, and the share of those that it got right."""
+    answered = run.n - run.abstained
+    return {"Coverage": answered / run.n, "Precision": run.correct / max(answered, 1)}
+
+
 COLUMNS: dict[str, Callable[[Runs], dict[str, str]]] = {
     "recipe": lambda runs: {"Recipe": runs[0].recipe},
     "data": lambda runs: {"Data": runs[0].data},
@@ -38,13 +44,14 @@ COLUMNS: dict[str, Callable[[Runs], dict[str, str]]] = {
     "median": lambda runs: {"Median": _exact(runs).median_text()},
     "seeds": lambda runs: {"Per seed": _exact(runs).each_text() if len(runs) > 1 else ""},
     "metrics": lambda runs: _named(runs, lambda run: run.metrics),
+    "coverage": lambda runs: _named(runs, _answered),
     "groups": lambda runs: _named(runs, lambda run: _shares(run.groups)),
     "knowledge": lambda runs: {"Extra knowledge": summaries.knowledge_text(runs)},
     "time": lambda runs: {"Wall / CPU time": summaries.cost_text(runs)},
     "parameters": lambda runs: {"Parameters": f"{statistics.fmean(run.parameters for run in runs):,.0f}"},
     "steps": lambda runs: {"Steps": f"{statistics.fmean(run.steps for run in runs):,.0f}"},
 }
-DEFAULT_COLUMNS = tuple(name for name in COLUMNS if name not in ("parameters", "steps"))
+DEFAULT_COLUMNS = tuple(name for name in COLUMNS if name not in ("coverage", "parameters", "steps"))
 _AFTER_CATEGORIES = ("knowledge", "time", "parameters", "steps")
 
 

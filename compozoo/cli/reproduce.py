@@ -1,0 +1,159 @@
+"""`compozoo reproduce`, and the two commands that it starts in other processes."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from compozoo.cli.output import print_lines
+from compozoo.errors import TrainingError, UserError, unknown
+
+if TYPE_CHECKING:
+    from compozoo.reporting.tables.plan import Plan
+    from compozoo.reporting.tables.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+
+def reproduce(
+    table: Annotated[str, typer.Argument(help="A name from `compozoo list tables`, or a YAML file.")],
+    settings: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Changes to every recipe.")
+    ] = None,
+    tier: Annotated[
+        str, typer.Option(metavar="desk|paper", help="Recipes for two CPU cores, or the published ones.")
+    ] = "desk",
+    seeds: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs per cell. Default: 3.")] = None,
+    first_seed: Annotated[int, typer.Option(min=0, metavar="N")] = 100,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="FILTER", help="Rows and columns, as in cgps,lstm,length.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Takes the runs and the table.")] = Path("runs"),
+    output_format: Annotated[
+        str, typer.Option("--format", metavar="NAME", help="terminal, markdown, latex, csv or html.")
+    ] = "terminal",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work and time it.")] = False,
+    timing: Annotated[
+        float, typer.Option(min=0, metavar="SECONDS", help="About how long --dry-run may spend on trials.")
+    ] = 45,
+    no_run: Annotated[bool, typer.Option("--no-run", help="Print the table of what has finished.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many run at once.")] = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit the runs as a Slurm array.")] = False,
+    slurm_option: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as partition=gpu. Implies --slurm.")
+    ] = None,
+) -> None:
+    """Run a table's missing cells, and print ours beside the published figures."""
+    from compozoo.config.recipes import parse_overrides
+    from compozoo.reporting.tables.cells import fill_cells
+    from compozoo.reporting.tables.layout import FORMATS
+    from compozoo.reporting.tables.plan import plan_table
+    from compozoo.reporting.tables.spec import load_spec
+    from compozoo.reporting.tables.tasks import plan_tasks
+
+    if output_format not in FORMATS:
+        raise unknown("format", output_format, FORMATS)
+    spec, out = load_spec(table), out.expanduser()
+    whole = plan_table(spec, tier, out, parse_overrides(settings or []), first_seed)
+    plan = whole.only(only or [])
+    tasks = [] if no_run else plan_tasks(plan, seeds or spec.table.seeds)
+    if not no_run and (unbuilt := _rows_without_recipes(plan)):
+        logger.info("No %s recipe, so only the published figures: %s.", tier, "; ".join(unbuilt))
+    if dry_run:
+        _list_work(tasks, workers, timing)
+        return
+    failures = {}
+    if tasks:
+        _make_folder(out)
+        failures = _run(tasks, out, workers, (slurm_option or []) if slurm or slurm_option else None)
+    failed = [task.folder for task in failures]
+    print_lines(FORMATS[output_format](fill_cells(plan, failed)).rstrip("\n").split("\n"))
+    if tasks:
+        _save(whole, failed, out)
+    if failures:
+        raise TrainingError(
+            f"{len(failures)} of {len(tasks)} runs failed. The same command tries them again."
+        )
+
+
+def _rows_without_recipes(plan: "Plan") -> list[str]:
+    built = {cell.row for cell in plan.cells if cell.experiments}
+    return list(dict.fromkeys(cell.row for cell in plan.cells if cell.row not in built))
+
+
+def _make_folder(out: Path) -> None:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"Cannot use {out} as the folder for runs: {error.strerror}.") from error
+
+
+def _run(
+    tasks: Sequence["Task"], out: Path, workers: int | None, slurm_options: list[str] | None
+) -> dict["Task", str]:
+    from compozoo.config.recipes import parse_overrides
+    from compozoo.reporting.tables.local import run_locally
+
+    if slurm_options is None:
+        return run_locally(tasks, workers)
+    from compozoo.reporting.tables.slurm import run_on_slurm
+
+    limit = {"array_parallelism": workers} if workers else {}
+    return run_on_slurm(tasks, out / "slurm", limit | parse_overrides(slurm_options))
+
+
+def _save(plan: "Plan", failed: Sequence[Path], out: Path) -> None:
+    """The files hold the whole table, whatever --only says."""
+    from compozoo.files import write_text
+    from compozoo.reporting.tables.cells import fill_cells
+    from compozoo.reporting.tables.layout import FORMATS, SUFFIXES
+
+    table, stem = fill_cells(plan, failed), out / f"{plan.spec.name}-{plan.tier}"
+    for name, suffix in SUFFIXES.items():
+        write_text(Path(f"{stem}{suffix}"), FORMATS[name](table))
+    logger.info("Saved as %s%s.", stem, ", ".join(SUFFIXES.values()))
+
+
+def _list_work(tasks: Sequence["Task"], workers: int | None, budget: float) -> None:
+    from compozoo.reporting.sheets import Sheet, terminal
+    from compozoo.reporting.summaries import duration
+    from compozoo.reporting.tables.local import slots_for
+    from compozoo.reporting.tables.timing import estimate
+
+    left = [task for task in tasks if task.next_job()]
+    notes = [f"{len(left)} of {len(tasks)} runs to do."]
+    slots = slots_for(left, workers) if left else []
+    seconds = estimate(tasks, slots, budget) if left else {}
+    if seconds:
+        total = max(sum(seconds.values()) / len(slots), *seconds.values())
+        notes.append(
+            f"Estimated time for {len(seconds)} of them: {duration(total)}, {len(slots)} at a time on this "
+            "machine. A recipe timed by a trial takes longer by the scoring of its runs."
+        )
+    if untimed := sum(not task.trained and task not in seconds for task in left):
+        notes.append(f"{untimed} are not timed. Run this again, or raise --timing: timings are kept.")
+    rows = [
+        {
+            "Recipe": task.experiment.name,
+            "Data": task.experiment.data,
+            "Seed": str(task.seed),
+            "State": task.state(),
+            "Time": duration(seconds[task]) if task in seconds else "",
+        }
+        for task in sorted(tasks, key=lambda task: task.experiment.name)
+    ]
+    print_lines(terminal(Sheet.of(rows, notes)).strip("\n").split("\n"))
+
+
+def record_probe(run: Path, probe: str) -> None:
+    from compozoo.reporting.tables import tasks
+
+    tasks.record_probe(run, probe)
+
+
+def time_run(file: Path, folder: Path, recipe: str, settings: list[str]) -> None:
+    from compozoo.reporting.tables import timing
+
+    timing.time_run(file, folder, recipe, settings)
