@@ -85,6 +85,10 @@ class Featurizer(ABC):
         """The words of `source` that training never showed."""
         return []
 
+    def tokens(self, example: Example) -> tuple[list[str], list[str]]:
+        """A label for each position of the item's `source` and `target`, for pictures of attention."""
+        return [], []
+
     def output_length(self, example: Example) -> int | None:
         """How many decoding steps the target takes, its end aside; None if the model cannot write it."""
         return 0

@@ -96,6 +96,10 @@ class WordFeaturizer(Featurizer):
     def unseen_words(self, source: str) -> list[str]:
         return [word for word in dict.fromkeys(source.split()) if word not in self.source_words]
 
+    def tokens(self, example: Example) -> tuple[list[str], list[str]]:
+        source = ["<s>"] * self.config.source_start + example.source.split()
+        return [*source, "</s>"], [*example.target.split(), "</s>"]
+
     def output_length(self, example: Example) -> int | None:
         ids = self.item(example)["target"]
         return None if UNKNOWN in ids else len(ids) - 1
