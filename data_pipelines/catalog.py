@@ -100,6 +100,8 @@ CATALOG: dict[str, Entry] = {
     "miniscan": Entry("benchmarks.miniscan:load", "MiniSCAN (Colors): 14 study items and 10 queries"),
     "cogs": Entry("benchmarks.cogs:load", "COGS: sentences to logical forms, 21 kinds of generalization"),
     **_family("cogs", "benchmarks.cogs:load", _COGS),
+    "cogs/novel_strings": Entry("benchmarks.cogs_novel:load_strings", "COGS with made-up held-out words"),
+    "cogs/novel_tokens": Entry("benchmarks.cogs_novel:load_tokens", "COGS with numbered held-out words"),
     **_family("recogs", "benchmarks.cogs:load_recogs", _RECOGS),
     "recogs": Entry("benchmarks.cogs:load_recogs", "", ("v2",)),
     "slog": Entry("benchmarks.slog:load", "SLOG: 17 kinds of structural generalization, in COGS's form"),
@@ -114,4 +116,7 @@ CATALOG: dict[str, Entry] = {
     **_family("geoquery", "benchmarks.geoquery:load", _GEOQUERY),
     "geoquery": Entry("benchmarks.geoquery:load", "", ("standard",)),
     # Generators, one line each:
+    "generated/cfq-like": Entry("generators.cfq_like:load", "Generated questions and SPARQL; not CFQ"),
+    "generated/cogs-like": Entry("generators.cogs_like:load", "Generated, with COGS's 21 gaps; not COGS"),
+    "generated/pcfg-like": Entry("generators.pcfg_like:load", "Generated string edits; not PCFG SET's files"),
 }

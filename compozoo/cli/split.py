@@ -13,8 +13,8 @@ StructureName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="Where atoms and compounds come from: derivation, brackets, sparql, cogs, ngrams, source-ngrams, "
-        "target-ngrams or FILE.py:FUNCTION. By default a benchmark's own, and ngrams for files.",
+        help="Where atoms and compounds come from: derivation, brackets, sparql, cogs, ngrams, "
+        "source-ngrams, target-ngrams or FILE.py:FUNCTION. By default a benchmark's own, or ngrams.",
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

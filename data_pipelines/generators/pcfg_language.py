@@ -21,6 +21,13 @@ BINARY: dict[str, Callable[[Symbols, Symbols], Symbols]] = {
     "remove_first": lambda x, y: y,
     "remove_second": lambda x, y: x,
 }
+HELD_OUT_PAIRS = (
+    ("swap_first_last", "repeat"),
+    ("append", "remove_second"),
+    ("repeat", "remove_second"),
+    ("append", "swap_first_last"),
+)
+"""The adjacent functions that the systematicity test keeps out of train."""
 STRING = "string"
 """The label of a node whose children are the symbols of a literal string."""
 

@@ -70,7 +70,7 @@ def divergence(
         raise unknown("measure", str(measure), MEASURES)
     if structure is None and "structure" in made:
         structure = _recorded_structure(str(made["structure"]))
-    corpus = _default_pool(benchmark, made) if pool is None else load_pool(pool)
+    corpus = _default_pool(benchmark, made, structure == "derivation") if pool is None else load_pool(pool)
     examples, rows = _merge(corpus.examples, [*train, *held])
     chosen = resolve_structure(structure or default_structure(corpus.spec, examples, measure))
     atom, compound = (
@@ -95,16 +95,14 @@ def _recorded_structure(name: str) -> str:
     return name
 
 
-def _default_pool(benchmark: Benchmark, made: Mapping[str, Any]) -> Pool:
+def _default_pool(benchmark: Benchmark, made: Mapping[str, Any], derivations: bool) -> Pool:
+    """The data that a split was drawn from where that is known, and else its own rows."""
     if benchmark.name.partition("/")[0] == "scan":
         return load_pool("scan/all")
     own = load_pool(benchmark)
     match made:
-        case {
-            "pool": {"spec": str(spec), "rows": int(rows), "fingerprint": str(hashed)},
-            "structure": structure,
-        }:
-            if rows == len(own.examples) and structure != "derivation":
+        case {"pool": {"spec": str(spec), "rows": int(rows), "fingerprint": str(hashed)}}:
+            if rows == len(own.examples) and not derivations:
                 return own
             try:
                 original = load_pool(spec)

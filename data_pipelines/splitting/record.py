@@ -48,7 +48,7 @@ def _files(folder: Path) -> list[Path]:
 
 
 def check_folder(folder: Path, overwrite: bool, source: str = "") -> None:
-    """Refuse a folder that cannot be made, that holds a split, or whose files are the `source` of this one."""
+    """Refuse a folder that cannot be made, that holds a split, or that holds the `source` of this one."""
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise UserError(f"Cannot write to {folder}: {nearest} is a file.")
@@ -89,7 +89,7 @@ def summary(record: Mapping[str, Any]) -> list[list[str]]:
         column = {f"{name} rows": f"{side['rows']:,}" for name, side in sides.items()}
         column["unused rows"] = f"{split['unused_rows']:,}"
         column |= {f"{name} divergence": f"{value:.3f}" for name, value in split["divergence"].items()}
-        for text, name in ((text, name) for text in TEXTS for name in ("train", "test")):
+        for text, name in ((text, name) for text in TEXTS for name in ("train", "test") if name in sides):
             column[f"{name} {text} length, mean / max"] = "{mean:.1f} / {max}".format(
                 **sides[name][f"{text}_length"]
             )

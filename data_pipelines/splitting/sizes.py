@@ -11,6 +11,9 @@ class Sizes(NamedTuple):
     dev: int
     test: int
 
+    def __str__(self) -> str:
+        return " / ".join(f"{rows:,}" for rows in self)
+
     @property
     def total(self) -> int:
         return self.train + self.dev + self.test

@@ -153,15 +153,13 @@ class _Splitter:
         if TRAIN in side and TEST in side:
             return side[units.of_row]
         shared = "source or template" if self.settings.method == "template" else "source"
-        message = (
-            f"No test set can be drawn from these {len(units.of_row):,} rows. Rows with one {shared} stay "
-            f"together (groups: {len(units.size):,}, the smallest of {units.size.min():,} rows)"
-        )
+        advice = "Try other sizes."
         if self.needed:
-            raise UserError(
-                f"{message}, and every test token must occur in train. Try other sizes, or --allow-unseen-tokens."
-            )
-        raise UserError(f"{message}. Try other sizes.")
+            advice = "Every test token must occur in train. Try other sizes, or --allow-unseen-tokens."
+        raise UserError(
+            f"No test set can be drawn from these {len(units.of_row):,} rows. Rows with one {shared} stay "
+            f"together (groups: {len(units.size):,}; rows in the smallest: {units.size.min():,}). {advice}"
+        )
 
     def _search(self, units: Units, start: Sides) -> Sides:
         if not self.counts["compound"].nnz:
@@ -196,16 +194,16 @@ class _Splitter:
 
     def _shortfalls(self, side: Sides, wanted: Sizes, reached: Sizes) -> Iterator[str]:
         """Each way in which the split is not what was asked for."""
-        divergences, target = self._divergences(side, TEST), self.settings.compound_divergence
+        found, target = self._divergences(side, TEST), self.settings.compound_divergence
         for name, limit in self.settings.bounds.items():
-            if divergences[name] > limit:
-                yield f"The {name} divergence could not be kept within {limit:g}: it is {divergences[name]:.4f}."
-        if target is not None and abs(divergences["compound"] - target) > _TOLERANCE:
-            yield f"A compound divergence of {target:g} could not be reached: it is {divergences['compound']:.4f}."
+            if found[name] > limit:
+                yield f"The {name} divergence could not be kept within {limit:g}: it is {found[name]:.4f}."
+        if target is not None and abs(found["compound"] - target) > _TOLERANCE:
+            yield f"A compound divergence of {target:g} could not be reached: it is {found['compound']:.4f}."
         if reached != wanted:
-            together = {"length": "length", "template": "template"}.get(self.settings.method, "source")
+            shared = self.settings.method if self.settings.method in ("length", "template") else "source"
+            tokens = ", and a row is held out only if train has all its tokens" if self.needed else ""
             yield (
-                "The sizes are {:,} / {:,} / {:,}, not {:,} / {:,} / {:,}".format(*reached, *wanted)
-                + f", and {len(side) - reached.total:,} rows are unused. Rows with one {together} stay together"
-                + (", and a row is held out only if train has all its tokens." if self.needed else ".")
+                f"The sizes are {reached}, not {wanted}, and {len(side) - reached.total:,} rows are unused. "
+                f"Rows with one {shared} stay together{tokens}."
             )

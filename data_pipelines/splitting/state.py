@@ -30,7 +30,7 @@ class Bound(NamedTuple):
 
 
 class State:
-    """The side of each unit, over one matrix whose columns are compounds, needed tokens and bounded counts."""
+    """The side of each unit, and one matrix of their compounds, needed tokens and bounded counts."""
 
     def __init__(self, units: Units, side: Sides, compounds: csr_array, bounds: Sequence[Bound]) -> None:
         blocks = [units.members @ compounds, units.needs, *(units.members @ bound.counts for bound in bounds)]

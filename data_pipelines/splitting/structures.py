@@ -53,7 +53,9 @@ class Structure:
 
 def _derivation(example: Example) -> Tree:
     if example.structure is None:
-        raise UserError("it has no derivation. SCAN and the generators have them; for files, try ngrams.")
+        raise UserError(
+            "it has no derivation. SCAN, PCFG SET and the generators have them. For files, try ngrams."
+        )
     return example.structure
 
 
@@ -73,11 +75,11 @@ _OF_FAMILY = {"cfq": "sparql", "cogs": "cogs", "slog": "cogs", "geoquery": "brac
 
 
 def default_structure(spec: str, examples: Sequence[Example], measure: str) -> Structure:
-    """Derivations where there are any, a benchmark's own notation, or else n-grams. TMCD reads only targets."""
+    """Derivations if there are any, a benchmark's own notation, or n-grams. TMCD reads only targets."""
     if measure != "tmcd" and all(example.structure for example in examples):
         return STRUCTURES["derivation"]
     family = spec.partition(":")[0].removeprefix("generated/").removesuffix("-like").partition("/")[0]
-    if family in _OF_FAMILY:
+    if family in _OF_FAMILY and "form=reversible" not in spec:
         return STRUCTURES[_OF_FAMILY[family]]
     if measure != "tmcd":
         return STRUCTURES["ngrams"]
