@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from compozoo.cli import data, evaluate, listing, score, split, train
+from compozoo.cli import data, evaluate, export, listing, report, reproduce, score, split, train
 from compozoo.errors import CompozooError
 from compozoo.messages import show_messages
 
@@ -21,10 +21,15 @@ app = typer.Typer(
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("predict")(evaluate.predict)
+app.command("export")(export.export)
 app.command("list")(listing.list_names)
 app.command("split")(split.split)
 app.command("divergence")(split.divergence)
 app.command("score")(score.score)
+app.command("reproduce")(reproduce.reproduce)
+app.command("report")(report.report)
+app.command("record-probe", hidden=True)(reproduce.record_probe)
+app.command("time-run", hidden=True)(reproduce.time_run)
 app.add_typer(data.app, name="data")
 
 

@@ -10,7 +10,7 @@ from compozoo.errors import UserError
 from compozoo.reporting.records import Record
 
 
-def _comparable(settings: Mapping[str, Any]) -> Tree:
+def comparable_settings(settings: Mapping[str, Any]) -> Tree:
     from compozoo.config.resolve import is_incidental
     from compozoo.runs.record import without_folders
 
@@ -31,7 +31,7 @@ def _with_defaults(config: Tree) -> Tree:
 
 def changed_settings(old: Tree, new: Tree) -> dict[str, tuple[Any, Any]]:
     """How two saved configs differ, the seed, the data's name and incidental settings aside."""
-    before, after = _comparable(_with_defaults(old)), _comparable(_with_defaults(new))
+    before, after = comparable_settings(_with_defaults(old)), comparable_settings(_with_defaults(new))
     pairs = {key: (before.get(key), after.get(key)) for key in before | after}
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 

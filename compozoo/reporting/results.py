@@ -52,6 +52,7 @@ COLUMNS: dict[str, Callable[[Runs], dict[str, str]]] = {
     "steps": lambda runs: {"Steps": f"{statistics.fmean(run.steps for run in runs):,.0f}"},
 }
 DEFAULT_COLUMNS = tuple(name for name in COLUMNS if name not in ("coverage", "parameters", "steps"))
+SPREAD_NOTE = "; ± is the sample standard deviation over seeds"
 _AFTER_CATEGORIES = ("knowledge", "time", "parameters", "steps")
 
 
@@ -101,7 +102,7 @@ def results_sheet(
         for row, part in zip(rows, parts, strict=True):
             row |= headings | part
 
-    spread = "; ± is the sample standard deviation over seeds" if len(records) > len(groups) else ""
+    spread = SPREAD_NOTE if len(records) > len(groups) else ""
     method = f"Scores in percent{spread}."
     notes = [f"{method} {summaries.processor_note(records)}" if "time" in columns else method]
     for first, *_ in groups:

@@ -1,0 +1,33 @@
+"""`compozoo report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from compozoo.errors import UserError
+
+
+def report(
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN|DIR...", help="Runs, or folders that hold runs.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.html")] = Path("report.html"),
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each figure here as a PDF too.")
+    ] = None,
+    inspect: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Load up to N models, for attention and rescoring.")
+    ] = 4,
+    max_errors: Annotated[int, typer.Option(min=0, metavar="N", help="The most errors to list.")] = 10_000,
+    divergence: Annotated[bool, typer.Option(help="Plot accuracy against compound divergence.")] = True,
+) -> None:
+    """Show where and how runs fail, in one HTML file."""
+    out = out.expanduser()
+    if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
+        raise UserError(f"--out must name an HTML file, such as report.html, not {out}.")
+    from compozoo.reporting.report.page import write_report
+
+    places = [run.expanduser() for run in runs]
+    write_report(places, out, figures=figures, inspect=inspect, most_errors=max_errors, divergence=divergence)
+    print(out)

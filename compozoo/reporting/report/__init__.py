@@ -1,0 +1,1 @@
+"""`compozoo report`: one page that shows where and how some runs fail."""

@@ -1,0 +1,53 @@
+"""Learning curves, in and out of distribution."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from compozoo.reporting.report import plots
+from compozoo.reporting.report.parts import Block, Chart
+from compozoo.reporting.report.runs import Group, by_data
+
+_SUFFIX = "/exact_match"
+
+
+def _curves(group: Group, key: str, scale: float = 1) -> list[dict[float, float]]:
+    curves = ({line["step"]: scale * line[key] for line in run.metrics if key in line} for run in group.runs)
+    return [curve for curve in curves if curve]
+
+
+def _chart(data: str, groups: Sequence[Group], styles: Mapping[str, dict[str, Any]]) -> Chart:
+    keys = dict.fromkeys(
+        key for group in groups for run in group.runs for line in run.metrics for key in line
+    )
+    splits = [key.removesuffix(_SUFFIX) for key in keys if key.endswith(_SUFFIX)]
+    figure, (loss, *scores) = plots.panels(1 + len(splits), min(3.3 * (1 + len(splits)), 7), 2.1)
+    loss.set(title="Training loss", ylabel="Loss")
+    for group in groups:
+        style = styles[group.label]
+        losses = _curves(group, "loss")
+        plots.mean_and_range(loss, losses, **style | ({"marker": ""} if max(map(len, losses)) > 1 else {}))
+        for axes, split in zip(scores, splits, strict=True):
+            curves = _curves(group, split + _SUFFIX, 100)
+            plots.mean_and_range(axes, curves, **style, markevery=max(map(len, curves), default=0) // 12 + 1)
+    if min(line["loss"] for group in groups for run in group.runs for line in run.metrics) > 0:
+        plots.logarithmic(loss)
+    for axes, split in zip(scores, splits, strict=True):
+        axes.set_title(plots.label(split))
+        plots.percent_axis(axes)
+    for axes in (loss, *scores):
+        plots.whole_numbers(axes, "Step")
+    plots.legend(figure, {group.label: styles[group.label] for group in groups})
+    caption = (
+        "Scores are on a fixed sample of each split." if splits else "Set train.eval_every to see scores too."
+    )
+    return Chart(f"curves-{data}", figure, f"{data}. {caption}")
+
+
+def learning_curves(groups: Sequence[Group], styles: Mapping[str, dict[str, Any]]) -> Iterator[Block]:
+    logged = [group for group in groups if any(run.metrics for run in group.runs)]
+    if logged:
+        yield Block(
+            text="Train, and a dev split drawn like it, show what is learned in distribution; test or gen "
+            "shows what carries over. A line is the mean over seeds, and its band their range.",
+            charts=[_chart(data, some, styles) for data, some in by_data(logged).items()],
+        )

@@ -1,0 +1,35 @@
+"""How deeply each row is nested, where its data has any notion of that."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from compozoo.data_pipelines.examples import Example, Tree
+from compozoo.data_pipelines.specs import load_data
+from compozoo.data_pipelines.splitting.structures import default_structure
+from compozoo.errors import UserError
+
+# In the trees of these notations, a level of words alternates with a level of roles.
+_ALTERNATING = ("cogs", "sparql")
+
+
+def height(tree: Tree) -> int:
+    """The number of edges on the longest path down."""
+    level, edges = tree.children, 0
+    while level:
+        level, edges = tuple(child for node in level for child in node.children), edges + 1
+    return edges
+
+
+def depths(spec: str, split: str, examples: Sequence[Example]) -> tuple[str, dict[str, int]]:
+    """What is measured, and the depth for each source: of its target's tree, or else of its derivation."""
+    with suppress(UserError):  # the targets may be malformed, or the benchmark's files out of reach
+        structure = default_structure(spec, examples, "tmcd")
+        if structure.name != "target-ngrams":
+            step = 2 if structure.name in _ALTERNATING else 1
+            trees = {example.source: structure.function(example) for example in examples}
+            return "Target depth", {s: height(t) // step for s, t in trees.items() if isinstance(t, Tree)}
+        if not Path(spec).is_absolute() and not spec.startswith("tfds:"):
+            rows = load_data(spec)[split]
+            return "Derivation depth", {row.source: height(row.structure) for row in rows if row.structure}
+    return "", {}

@@ -1,0 +1,125 @@
+"""What a report learns about a run's errors, from its featurizer and, where allowed, its weights."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from jaxtyping import Float
+
+from compozoo.data_pipelines.examples import Example
+from compozoo.errors import UserError
+from compozoo.evaluation.run import load
+from compozoo.models.autoregressive import Autoregressive
+from compozoo.models.featurizer import Featurizer
+from compozoo.models.registry import model_type
+from compozoo.reporting.report.error_kinds import Kind, error_kind
+from compozoo.reporting.report.forcing import read_outputs
+from compozoo.reporting.report.runs import Row, SavedRun
+from compozoo.runs.folder import RunFolder
+
+logger = logging.getLogger(__name__)
+T = TypeVar("T")
+RESCORED_ERRORS = 200
+_MAPS_OF_A_SORT = 2
+_LONGEST_MAP = 40
+
+
+class AttentionMap(NamedTuple):
+    row: Row
+    source: list[str]
+    output: list[str]
+    weights: Float[np.ndarray, "output source"]
+
+
+@dataclass
+class Inspection:
+    """Errors are keyed by their row's number. `margins` is log P(gold) - log P(output), for a sample."""
+
+    name: str
+    run: SavedRun
+    kinds: dict[int, Kind]
+    margins: dict[int, float] = field(default_factory=dict)
+    maps: list[AttentionMap] = field(default_factory=list)
+    caveat: str = ""
+
+
+def sample(items: Sequence[T], count: int) -> list[T]:
+    """A fixed random sample, in the given order."""
+    return [items[index] for index in np.sort(np.random.default_rng(0).permutation(len(items))[:count])]
+
+
+def _featurizer(run: SavedRun) -> Featurizer:
+    folder = RunFolder(run.path)
+    config = folder.manifest().config.model
+    return model_type(config.name).featurizer_type.load(config, folder.featurizer)
+
+
+def inspect_run(name: str, run: SavedRun, with_weights: bool) -> Inspection:
+    """A run whose model can no longer be loaded is still reported, with a caveat."""
+    wrong = {number: row for number, row in enumerate(run.rows) if not row.correct}
+    found = Inspection(name, run, {number: error_kind(row) for number, row in wrong.items()})
+    try:
+        featurizer = _featurizer(run)
+        for number, row in wrong.items():
+            if featurizer.unseen_words(row.source) or featurizer.output_length(row.example) is None:
+                found.kinds[number] = error_kind(row, unseen=True)
+        if with_weights and issubclass(model_type(run.config["model"]["name"]), Autoregressive):
+            logger.info("Reading the outputs of %s.", name)
+            _consult_weights(found, featurizer)
+    except UserError as error:
+        logger.warning("Cannot load the model of %s: %s", run.path, error)
+        found.caveat = f"The model of {name} could not be loaded, so what needs it is left out."
+    return found
+
+
+def _as_written(row: Row) -> Example:
+    return Example(row.source, row.prediction or "")
+
+
+def _consult_weights(found: Inspection, featurizer: Featurizer) -> None:
+    def writable(example: Example) -> bool:
+        return featurizer.output_length(example) is not None
+
+    rows = found.run.rows
+    # An output that was cut has no end, and so no probability to compare.
+    whole = [
+        number for number in found.kinds if not rows[number].hit_limit and rows[number].prediction is not None
+    ]
+    errors = [
+        n
+        for n in sample(whole, RESCORED_ERRORS)
+        if writable(rows[n].example) and writable(_as_written(rows[n]))
+    ]
+    drawn = [
+        row
+        for correct in (True, False)
+        for row in _worth_drawing(rows, correct)
+        if writable(_as_written(row))
+    ]
+    examples = [e for n in errors for e in (rows[n].example, _as_written(rows[n]))] + list(
+        map(_as_written, drawn)
+    )
+    if not examples:
+        return
+    readings = iter(read_outputs(load(found.run.path).predictor, examples))
+    for number in errors:
+        gold, output = (float(next(readings).log_probabilities.sum()) for _ in range(2))
+        if np.isfinite(gold - output):
+            found.margins[number] = gold - output
+    for row, reading in zip(drawn, readings, strict=True):
+        source, output = featurizer.tokens(_as_written(row))
+        if reading.attention is not None and reading.attention.shape == (len(output), len(source)):
+            found.maps.append(AttentionMap(row, source, output, reading.attention))
+
+
+def _worth_drawing(rows: Sequence[Row], correct: bool) -> list[Row]:
+    """Outputs from the shorter half, whose labels stay legible."""
+
+    def size(row: Row) -> int:
+        return max(len(row.source.split()), len((row.prediction or "").split()))
+
+    fit = [row for row in rows if row.correct == correct and row.prediction and not row.hit_limit]
+    fit = sorted((row for row in fit if size(row) <= _LONGEST_MAP), key=size)
+    return sample(fit[: max(len(fit) // 2, _MAPS_OF_A_SORT)], _MAPS_OF_A_SORT)

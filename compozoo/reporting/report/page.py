@@ -1,0 +1,103 @@
+"""A report's sections, put together as one HTML file."""
+
+import base64
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import compozoo
+from compozoo.errors import UserError
+from compozoo.files import write_text
+from compozoo.reporting import summaries
+from compozoo.reporting.html import render
+from compozoo.reporting.records import folder_name
+from compozoo.reporting.report import plots
+from compozoo.reporting.report.attention import attention_maps
+from compozoo.reporting.report.breakdowns import breakdowns
+from compozoo.reporting.report.comparison import comparisons
+from compozoo.reporting.report.curves import learning_curves
+from compozoo.reporting.report.divergence import against_divergence
+from compozoo.reporting.report.errors import error_list, errors_by_kind
+from compozoo.reporting.report.inspection import Inspection, inspect_run
+from compozoo.reporting.report.parts import Block, Chart
+from compozoo.reporting.report.runs import Group, find_runs, group_runs
+from compozoo.reporting.results import COLUMNS, SPREAD_NOTE
+from compozoo.reporting.sheets import Sheet
+from compozoo.runs.folder import RunFolder
+
+_OVERVIEW = ("n", "mean", "median", "seeds", "metrics", "groups", "knowledge", "parameters", "steps", "time")
+
+
+def _overview(groups: Sequence[Group]) -> Block:
+    rows, notes = [], []
+    for group in groups:
+        rows.append({"Recipe": group.label, "Data": group.data})
+        for name in _OVERVIEW if group.records else ():
+            rows[-1] |= COLUMNS[name](group.records)
+        for run in group.runs:
+            if not run.record:
+                state = "failed" if RunFolder(run.path).failure.exists() else "has not finished"
+                notes.append(f"{group.name(run)} {state}, so only its curves are shown.")
+            elif not run.rows:
+                notes.append(f"{group.name(run)} has no saved predictions, so its errors are not shown.")
+    if records := [record for group in groups for record in group.records]:
+        notes.insert(0, f"Scores in percent{SPREAD_NOTE}. {summaries.processor_note(records)}")
+    return Block(sheets=[Sheet.of(rows, notes)])
+
+
+def _inspections(groups: Sequence[Group], with_weights: int) -> Iterator[Inspection]:
+    """Loading weights is the slow part, so it is done for the first seed of the first few groups."""
+    for index, group in enumerate(group for group in groups if any(run.rows for run in group.runs)):
+        for place, run in enumerate(run for run in group.runs if run.rows):
+            yield inspect_run(group.name(run), run, index < with_weights and place == 0)
+
+
+def _picture(chart: Chart) -> dict[str, str | int]:
+    svg = base64.b64encode(plots.saved(chart.figure, "svg")).decode()
+    width = round(125 * chart.figure.get_figwidth())
+    return {"address": f"data:image/svg+xml;base64,{svg}", "name": folder_name(chart.name), "width": width}
+
+
+def write_report(
+    places: Sequence[Path],
+    out: Path,
+    *,
+    figures: Path | None = None,
+    inspect: int = 4,
+    most_errors: int = 10_000,
+    divergence: bool = True,
+) -> None:
+    """Report on the runs in or under `places`. See `compozoo report --help` for the options."""
+    groups = group_runs(find_runs(places))
+    inspections = list(_inspections(groups, inspect))
+    styles = plots.series_styles([group.label for group in groups])
+    with plots.paper_style():
+        contents: dict[str, Iterable[Block]] = {
+            "Runs": [_overview(groups)],
+            "Learning curves": learning_curves(groups, styles),
+            "Category, length and depth": breakdowns(groups, styles),
+            "Compound divergence": against_divergence(groups, styles) if divergence else (),
+            "What changed": comparisons(groups),
+            "Attention": attention_maps(inspections),
+            "Errors by kind": errors_by_kind(inspections),
+        }
+        sections = {title: blocks for title, found in contents.items() if (blocks := list(found))}
+        page = render(
+            "report.html",
+            title=f"{groups[0].label} on {groups[0].data}" if len(groups) == 1 else "compozoo report",
+            sections=sections,
+            picture=_picture,
+            errors=error_list(inspections, most_errors),
+            version=compozoo.__version__,
+        )
+        try:
+            write_text(out, page)
+            if figures is not None:
+                _save_figures((block for blocks in sections.values() for block in blocks), figures)
+        except OSError as error:
+            raise UserError(f"Cannot write {error.filename or out}: {error.strerror}.") from error
+
+
+def _save_figures(blocks: Iterable[Block], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for chart in (chart for block in blocks for chart in block.charts):
+        (folder / f"{folder_name(chart.name)}.pdf").write_bytes(plots.saved(chart.figure, "pdf"))

@@ -1,0 +1,23 @@
+"""What a report's sections are made of."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from compozoo.reporting.sheets import Sheet
+
+
+class Chart(NamedTuple):
+    """`name` becomes the name of the figure's file."""
+
+    name: str
+    figure: Figure
+    caption: str = ""
+
+
+class Block(NamedTuple):
+    heading: str = ""
+    text: str = ""
+    charts: Sequence[Chart] = ()
+    sheets: Sequence[Sheet] = ()

@@ -1,0 +1,160 @@
+"""The run folders of a report, read from disk and grouped into seeds of one experiment."""
+
+import itertools
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from compozoo.data_pipelines.examples import Example
+from compozoo.errors import UserError
+from compozoo.files import read_document
+from compozoo.reporting.protocol import as_text, changed_settings, comparable_settings
+from compozoo.reporting.records import Record, load_record
+from compozoo.reporting.results import natural_order
+from compozoo.runs.folder import FORMAT_VERSION, RunFolder
+from compozoo.runs.metrics import read_metrics
+
+
+class Row(BaseModel):
+    """A line of `predictions/SPLIT.jsonl`."""
+
+    source: str
+    target: str
+    category: str
+    prediction: str | None
+    correct: bool
+    hit_limit: bool
+
+    @property
+    def example(self) -> Example:
+        return Example(self.source, self.target, self.category)
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    """An unfinished run has no record and no rows. Nor are there rows for a confidential split."""
+
+    path: Path
+    config: dict[str, Any]
+    metrics: Sequence[dict[str, float]]
+    record: Record | None
+    rows: Sequence[Row]
+
+    @property
+    def seed(self) -> int:
+        return int(self.config["seed"])
+
+    @property
+    def data(self) -> str:
+        return str(self.config["data"]["name"])
+
+
+@dataclass(eq=False)
+class Group:
+    """Distinct seeds of one config on one data set. `label` is the same for that config on other data."""
+
+    runs: list[SavedRun] = field(default_factory=list)
+    label: str = ""
+    data: str = ""
+
+    @property
+    def finished(self) -> list[SavedRun]:
+        return [run for run in self.runs if run.record]
+
+    @property
+    def records(self) -> list[Record]:
+        return [run.record for run in self.runs if run.record]
+
+    def name(self, run: SavedRun) -> str:
+        return f"{self.label} on {self.data}, seed {run.seed}"
+
+    def takes(self, run: SavedRun) -> bool:
+        first = self.runs[0]
+        alike = (run.data, run.config["recipe"]) == (first.data, first.config["recipe"])
+        is_new = all(other.seed != run.seed for other in self.runs)
+        return alike and is_new and not changed_settings(first.config, run.config)
+
+
+def _read_rows(file: Path) -> list[Row]:
+    rows = []
+    for number, line in enumerate(file.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        try:
+            rows += [Row.model_validate(json.loads(line))] if line.strip() else []
+        except ValueError as error:
+            raise UserError(f"{file}, line {number}: not a prediction as compozoo writes them.") from error
+    return rows
+
+
+def read_run(path: Path) -> SavedRun:
+    folder = RunFolder(path)
+    match read_document(folder.manifest_file, FORMAT_VERSION):
+        case {"config": {"recipe": str(), "seed": int(), "data": {"name": str()}, "model": dict()} as config}:
+            record = load_record(folder.result) if folder.result.exists() else None
+        case _:
+            raise UserError(f"{folder.manifest_file} is damaged: it lacks the config.")
+    rows = []
+    if record and (file := folder.predictions / f"{record.split}.jsonl").exists():
+        rows = _read_rows(file)
+        if (len(rows), sum(row.correct for row in rows)) != (record.n, record.correct):
+            raise UserError(f"{file} does not agree with {folder.result}, so one has been changed or cut.")
+    try:
+        metrics = read_metrics(folder.metrics)
+    except ValueError as error:
+        raise UserError(f"{folder.metrics} is damaged: {error}.") from error
+    return SavedRun(path, config, metrics, record, rows)
+
+
+def find_runs(places: Sequence[Path]) -> list[SavedRun]:
+    """Every run in or under `places`, once."""
+    folders: dict[Path, Path] = {}
+    for place in places:
+        found = sorted((file.parent for file in place.rglob("run.json")), key=lambda p: natural_order(str(p)))
+        if not found:
+            raise UserError(f"There is no run folder at or under {place}.")
+        for folder in found:
+            folders.setdefault(folder.resolve(), folder)
+    return [read_run(folder) for folder in folders.values()]
+
+
+def _short_names(paths: Sequence[str]) -> dict[str, str]:
+    """Benchmarks by name, and files by as few of their last parts as tell them apart. A page is passed on."""
+    for count in itertools.count(1):
+        names = {p: "/".join(Path(p).parts[-count:]) if Path(p).is_absolute() else p for p in paths}
+        if len(set(names.values())) == len(names):
+            break
+    return names
+
+
+def group_runs(runs: Sequence[SavedRun]) -> list[Group]:
+    groups: list[Group] = []
+    for run in runs:
+        if not (group := next((group for group in groups if group.takes(run)), None)):
+            groups.append(group := Group())
+        group.runs.append(run)
+    data_names, by_recipe = _short_names([run.data for run in runs]), defaultdict(list)
+    for group in groups:
+        by_recipe[group.runs[0].config["recipe"]].append(group)
+    for recipe, alike in by_recipe.items():
+        configs = [group.runs[0].config for group in alike]
+        keys = dict.fromkeys(key for config in configs[1:] for key in changed_settings(configs[0], config))
+        for group, config in zip(alike, configs, strict=True):
+            settings = comparable_settings(config)
+            group.label = " ".join([recipe, *(f"{key}={as_text(settings.get(key))}" for key in keys)])
+            group.data = data_names[group.runs[0].data]
+    seen = Counter[tuple[str, str]]()
+    for group in groups:
+        seen[key := (group.label, group.data)] += 1
+        group.label += f" (repeat {seen[key] - 1})" if seen[key] > 1 else ""
+    return groups
+
+
+def by_data(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    found = defaultdict(list)
+    for group in groups:
+        found[group.data].append(group)
+    return dict(found)
