@@ -170,7 +170,7 @@ class _Splitter:
         return search(state, 1.0 if target is None else target, self.settings.seed)
 
     def _rows(self, side: Sides, which: int) -> Sequence[Example]:
-        return [self.pool.examples[row] for row in np.flatnonzero(side == which)]
+        return [self.pool.examples[row] for row in np.flatnonzero(side == which).tolist()]
 
     def _divergences(self, side: Sides, held: int) -> dict[str, float]:
         rows = np.flatnonzero(side == TRAIN), np.flatnonzero(side == held)
