@@ -34,6 +34,7 @@ MODELS = {
     "am-parser": Entry(
         "structured.am_parser.network:AMParser", "Supertags and arcs, decoded into a typed, projective graph"
     ),
+    "tagger": Entry("structured.tagger:Tagger", "A graph as five tags per word (Ontañón et al.)"),
     "qcfg": Entry("structured.qcfg.model:QCFG", "An induced quasi-synchronous grammar (after NQG and CSL)"),
 }
 # Entries of `data.augment` that need a model, and so cannot live in `data_pipelines.augmenters`.

@@ -5,7 +5,7 @@ from typing import Literal
 
 from compozoo.data_pipelines.benchmarks.layouts import read_tsv
 from compozoo.data_pipelines.examples import Benchmark, Example
-from compozoo.data_pipelines.notations import logical_form, variable_free
+from compozoo.data_pipelines.notations import graphs, logical_form, variable_free
 from compozoo.data_pipelines.notations.equivalence import equivalent
 
 SPLITS = ("train", "dev", "test", "gen")
@@ -58,7 +58,8 @@ def load(variant: str = "", *, primitives: Literal["lambda", "word"] = "lambda")
         {split: partial(read, name) for split, name in names.items()},
         groups=GROUPS,
         notation=VARIABLES if plain else (),
-        codecs={"logical_form": logical_form.CODEC} if plain else {"variable_free": variable_free.CODEC},
+        codecs=graphs.CODECS
+        | ({"logical_form": logical_form.CODEC} if plain else {"variable_free": variable_free.CODEC}),
     )
 
 

@@ -9,7 +9,7 @@ from compozoo.data_pipelines.benchmarks import downloads
 from compozoo.data_pipelines.benchmarks.cogs import VARIABLES
 from compozoo.data_pipelines.benchmarks.layouts import parse_tsv, read_tsv
 from compozoo.data_pipelines.examples import Benchmark, Example
-from compozoo.data_pipelines.notations import logical_form, variable_free
+from compozoo.data_pipelines.notations import graphs, logical_form, variable_free
 from compozoo.data_pipelines.notations.equivalence import same_when_reformatted
 from compozoo.errors import UserError
 
@@ -31,11 +31,11 @@ def load(variant: str = "") -> Benchmark:
         Benchmark, "slog", loaders | {"gen": partial(_read_gen, form)}, groups=GROUPS, confidential=("gen",)
     )
     if form == "varfree":
-        return build(codecs={"variable_free": variable_free.CODEC})
+        return build(codecs={"variable_free": variable_free.CODEC, **graphs.CODECS})
     return build(
         metrics={"reformatted_match": lambda text, example: same_when_reformatted(text, example.target)},
         notation=VARIABLES,
-        codecs={"logical_form": logical_form.CODEC},
+        codecs={"logical_form": logical_form.CODEC, **graphs.CODECS},
     )
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from compozoo.data_pipelines import tfds
 from compozoo.data_pipelines.examples import Benchmark, Example, in_usual_order
+from compozoo.data_pipelines.notations import graphs
 from compozoo.data_pipelines.read_options import ReadOptions
 from compozoo.data_pipelines.readers import files, text
 from compozoo.errors import UserError
@@ -59,7 +60,7 @@ def load(path: Path, seed: int, options: ReadOptions) -> Benchmark:
     if len(parts) == 1 and not any(word in SPLIT_WORDS for word in parts[0].words):
         return _divide(path, parts[0].read(options), seed)
     loaders = {split: partial(part.read, options) for split, part in _name_splits(parts, path).items()}
-    return Benchmark(str(path), in_usual_order(loaders))
+    return Benchmark(str(path), in_usual_order(loaders), codecs=graphs.CODECS)
 
 
 def _divide(path: Path, examples: Sequence[Example], seed: int) -> Benchmark:
@@ -83,7 +84,8 @@ def _divide(path: Path, examples: Sequence[Example], seed: int) -> Benchmark:
         return [examples[position] for position in sorted(positions()[split])]
 
     splits = ("train", "dev", "test") if held_out else ("train",)
-    return Benchmark(str(path), {split: partial(read, split) for split in splits}, whole=lambda: examples)
+    loaders = {split: partial(read, split) for split in splits}
+    return Benchmark(str(path), loaders, codecs=graphs.CODECS, whole=lambda: examples)
 
 
 def _words(path: Path) -> tuple[str, ...]:

@@ -1,0 +1,191 @@
+"""The host side of the AM parser: derivations to arrays, and the network's scores to a target."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from compozoo.data_pipelines.batching import Item
+from compozoo.data_pipelines.examples import Example
+from compozoo.files import read_document, write_document, write_text
+from compozoo.models.base import ModelConfig
+from compozoo.models.featurizer import Prediction, TrainingData
+from compozoo.models.structured.am_parser import chart
+from compozoo.models.structured.am_parser.grammar import ROOT_ARC, Grammar, slots_of
+from compozoo.models.structured.am_parser.supertags import PREDICATE, TERM, Root, Supertag
+from compozoo.models.structured.am_parser.treebank import MAX_WORDS, Annotator, GraphFeaturizer, report
+from compozoo.models.structured.am_parser.trees import Unusable, in_word_order
+from compozoo.settings import Rate
+
+logger = logging.getLogger(__name__)
+FORMAT_VERSION = 1
+
+
+class AMConfig(ModelConfig):
+    width: PositiveInt = 32
+    form_dropout: Rate = 0.2
+    """How often a word is shown only by its label, so that its other forms share what it learns."""
+    unknown_rate: Rate = 0.03
+    """How often a word is shown as unknown."""
+    pair_bound: NonNegativeFloat = 1.0
+    """The most, in nats, that two words' liking for each other adds to an arc or takes from it."""
+    fit_floor: float = Field(0.02, gt=0, le=1)
+    """The least that an arc's probability is multiplied by for ending at an unusual supertag."""
+    prune: Rate = 0.01
+    """The first attempt at a sentence lets a word be a term, or a predicate, only if that is this likely."""
+    max_items: PositiveInt = 200_000
+    """Abstain on a sentence whose chart needs more items."""
+
+
+@dataclass(frozen=True)
+class AMFeaturizer(GraphFeaturizer):
+    """Every field has an entry per word, and function words have 0 in all that `query` lacks.
+
+    source     the cat wanted to run
+    supertags  0   2   5      0  3     and more in further columns, for a word that stands alone
+    heads      0   2   2      0  2     a position
+    arcs       0   2   1      0  7     the kind of the arc from the head, or `ROOT_ARC`
+    open       0   0   0      0  2     the kind of the word's own open slot
+    """
+
+    config: AMConfig
+    annotator: Annotator
+    grammar: Grammar
+
+    @classmethod
+    def fit(cls, config: AMConfig, data: TrainingData) -> Self:
+        return cls(config, *_learn(Annotator.of(data), data))
+
+    def extended(self, data: TrainingData) -> Self:
+        annotator, grammar = _learn(self.annotator, data)
+        return type(self)(self.config, annotator, self.grammar.joined(grammar))
+
+    def save(self, folder: Path) -> None:
+        write_document(folder / "lexicon.json", FORMAT_VERSION, self.annotator.as_json())
+        write_document(folder / "grammar.json", FORMAT_VERSION, self.grammar.as_json())
+        write_text(folder / "grammar.txt", str(self.grammar))
+
+    @classmethod
+    def load(cls, config: AMConfig, folder: Path) -> Self:
+        annotator = Annotator.from_json(read_document(folder / "lexicon.json", FORMAT_VERSION))
+        return cls(
+            config, annotator, Grammar.from_json(read_document(folder / "grammar.json", FORMAT_VERSION))
+        )
+
+    def query(self, source: str) -> Item:
+        words, lexicon = source.split(), self.annotator.lexicon
+        words = words if len(words) <= MAX_WORDS else []  # `read` abstains, and has no use for scores
+        return {
+            "words": np.array(lexicon.words.encode(words), np.int32),
+            "labels": np.array(lexicon.labels.encode(map(lexicon.label, words)), np.int32),
+        }
+
+    def item(self, example: Example) -> Item:
+        query = self.query(example.source)
+        size = len(query["words"])
+        fields = {name: np.zeros(size, np.int32) for name in ("heads", "arcs", "open")}
+        supertags = np.zeros((size, 1), np.int32)
+        try:
+            if size == 1:
+                supertags = np.array([self._agreeing(example) or [0]], np.int32)
+            else:
+                self._write_derivation(example, supertags[:, 0], fields)
+        except Unusable:
+            pass  # reported when the grammar was induced
+        return {**query, "supertags": supertags, **fields}
+
+    def _agreeing(self, example: Example) -> list[int]:
+        """The supertags of the kind, and with the roles if any, that a lone word's target shows."""
+        graph = self.annotator.graph(example)
+        node = graph.nodes[graph.root]
+        roles = sorted(role for role, _ in node.edges)
+        return [
+            number
+            for tag, number in self.grammar.supertags.items()
+            if tag.kind == node.kind and roles in ([], sorted(slot.role for slot in tag.slots))
+        ]
+
+    def _write_derivation(
+        self, example: Example, supertags: np.ndarray, fields: dict[str, np.ndarray]
+    ) -> None:
+        for rule, head, fillers in self.grammar.derive(self.annotator.sentence(example)):
+            if isinstance(rule, Root):
+                fields["heads"][head.position], fields["arcs"][head.position] = head.position, ROOT_ARC
+            elif isinstance(rule, Supertag):
+                supertags[head.position] = self.grammar.supertags.get(rule, 0)
+            for slot, filler in zip(slots_of(rule), fillers, strict=True):
+                arc = self.grammar.arcs.get(slot, 0)
+                if filler:
+                    fields["heads"][filler.position], fields["arcs"][filler.position] = head.position, arc
+                else:
+                    fields["open"][head.position] = arc
+
+    def read(self, output: Item, source: str) -> Prediction:
+        words = source.split()
+        if settled := self.without_parsing(words):
+            return settled
+        try:
+            best = self._parse(words, chart.Scores(**output))
+        except chart.TooLarge:
+            return Prediction(None, note=f"the chart outgrew model.max_items ({self.config.max_items:,})")
+        if best is None:
+            return Prediction(None, note="no well-typed tree")
+        tree = self._parser.tree(
+            best, lambda position, kind: self.annotator.lexicon.label(words[position], kind)
+        )
+        text = self.annotator.write(in_word_order(tree) if self.grammar.in_word_order else tree)
+        return Prediction(text, note=self._parser.explain(best, words))
+
+    def _parse(self, words: Sequence[str], scores: chart.Scores) -> chart.Item | None:
+        """Try the supertags of each word's own kind and likely type and, failing that, all of them."""
+        present, lexicon = set(words), self.annotator.lexicon
+        usable = [(tag, number) for tag, number, markers in self._supertags if markers <= present]
+        is_content = [word in lexicon.senses or word not in self.grammar.markers for word in words]
+        chances = np.exp(scores.supertags[: len(words)]) @ self._is_term
+        likely = []
+        for word, term in zip(words, chances.tolist(), strict=True):
+            kinds = {entry.kind for entry in lexicon.senses.get(word, ())}
+            share = {TERM: term, PREDICATE: 1 - term}
+            likely.append(
+                [
+                    n
+                    for tag, n in usable
+                    if (not kinds or tag.kind in kinds) and share[tag.type] >= self.config.prune
+                ]
+            )
+        for options in (likely, [[number for _, number in usable]] * len(words)):
+            choices = [
+                numbers if content else [] for numbers, content in zip(options, is_content, strict=True)
+            ]
+            if best := self._parser.parse(words, choices, scores, self.config.max_items):
+                return best
+        return None
+
+    @cached_property
+    def _parser(self) -> chart.Parser:
+        return chart.Parser(self.grammar)
+
+    @cached_property
+    def _supertags(self) -> list[tuple[Supertag, int, set[str]]]:
+        return [
+            (tag, n, {word for words in tag.markers for word in words})
+            for tag, n in self.grammar.supertags.items()
+        ]
+
+    @cached_property
+    def _is_term(self) -> np.ndarray:
+        return np.array([False, *(tag.type == TERM for tag in self.grammar.supertags)], np.float32)
+
+
+def _learn(annotator: Annotator, data: TrainingData) -> tuple[Annotator, Grammar]:
+    annotator, sentences, left_out = annotator.learn(data)
+    grammar = Grammar.induce(sentences, left_out)
+    report(left_out, sum(grammar.rules[root] for root in grammar.roots))
+    sizes = map(len, (grammar.supertags, grammar.modifiers, grammar.roots))
+    logger.info("Read off train: %d supertags, %d modifiers and %d roots.", *sizes)
+    return annotator, grammar

@@ -1,0 +1,112 @@
+"""The supertagger and the arc scorer.
+
+Neither sees a position or a neighbouring word, unlike the published BiLSTM. Training cannot show that a
+noun or a clause behaves alike at every depth and in every role, and a network that can tell them apart
+learns that it does not. Context comes from the chart alone, where supertags must fit together.
+"""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.data_pipelines.vocabulary import SPECIALS
+from compozoo.models.base import Capabilities, Loss, Model
+from compozoo.models.compilation import jit
+from compozoo.models.layers.dense import Embedding, linear
+from compozoo.models.layers.noise import Noise
+from compozoo.models.search import DecodeConfig
+from compozoo.models.structured.am_parser.chart import NO_SUPERTAG
+from compozoo.models.structured.am_parser.featurizer import AMConfig, AMFeaturizer
+from compozoo.models.structured.am_parser.grammar import ROOT_ARC
+
+Vectors = Float[Array, "batch words width"]
+
+
+def _log_softmax(logits: Float[Array, "*shape classes"], allowed: Bool[Array, "*#shape classes"]) -> Array:
+    return jax.nn.log_softmax(jnp.where(allowed, logits.astype(jnp.float32), -1e9))
+
+
+class AMParser(Model):
+    config_type = AMConfig
+    featurizer_type = AMFeaturizer
+    capabilities = Capabilities(any_target=False)
+
+    def __init__(self, config: AMConfig, featurizer: AMFeaturizer, rngs: nnx.Rngs) -> None:
+        self.config, width = config, config.width
+        tags, arcs = len(featurizer.grammar.supertags) + 1, len(featurizer.grammar.arcs) + ROOT_ARC + 1
+        # From zero, so that a form which no sentence has used is no more than its label.
+        self.word = Embedding(len(featurizer.annotator.lexicon.words), width, rngs, nnx.initializers.zeros)
+        self.label = Embedding(len(featurizer.annotator.lexicon.labels), width, rngs, nnx.initializers.zeros)
+        self.hidden, self.head, self.dependent = (linear(width, width, rngs) for _ in range(3))
+        self.supertag = linear(width, tags, rngs)
+        self.relation = linear(width, arcs, rngs, bias=False)
+        self.arc_prior = nnx.Param(jnp.zeros(arcs))
+        self.arc_given_supertag = nnx.Param(jnp.zeros((tags, arcs)))
+
+    def _encode(self, batch: Batch, noise: Noise) -> Vectors:
+        words, labels = batch["words"], batch["labels"]
+        if noise.active:
+            unknown = noise.coin(words.shape, self.config.unknown_rate)
+            words = jnp.where(unknown | noise.coin(words.shape, self.config.form_dropout), 0, words)
+            labels = jnp.where(unknown, 0, labels)
+        form, label = (
+            jnp.where(ids[..., None] >= SPECIALS, table(ids), 0)
+            for table, ids in ((self.word, words), (self.label, labels))
+        )
+        return jnp.tanh(self.hidden(form + label))
+
+    def _supertags(self, vectors: Vectors) -> Float[Array, "batch words supertags"]:
+        logits = self.supertag(vectors)
+        return _log_softmax(logits, jnp.arange(logits.shape[-1]) != NO_SUPERTAG)
+
+    def _arcs(self) -> tuple[Float[Array, " arcs"], Float[Array, "supertags arcs"]]:
+        """The log-probability of the arc that ends at a word: in general, and given the word's supertag."""
+        real = jnp.arange(len(self.arc_prior[...])) >= ROOT_ARC
+        prior = self.arc_prior[...]
+        return _log_softmax(prior, real), _log_softmax(
+            jax.lax.stop_gradient(prior) + self.arc_given_supertag[...], real
+        )
+
+    def _bounded(self, logits: Array) -> Array:
+        return self.config.pair_bound * jnp.tanh(logits.astype(jnp.float32))
+
+    def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
+        vectors = self._encode(batch, Noise(key))
+        allowed, arcs, heads = batch["supertags"], batch["arcs"], batch["heads"]
+        tagged, attached = allowed[..., 0] > 0, arcs > 0
+        # A word that stands alone shows only part of its supertag, so all that agree with it are right.
+        chances = jnp.take_along_axis(self._supertags(vectors), allowed, -1)
+        total = jnp.where(tagged, jax.nn.logsumexp(chances, -1), 0).sum()
+
+        prior, given = self._arcs()
+        for ids, tags in ((arcs, allowed[..., 0]), (batch["open"], NO_SUPERTAG)):
+            total += jnp.where(ids > 0, prior[ids] + given[tags, ids], 0).sum()
+
+        # Given its head and its kind, an arc picks its dependent from among the sentence's content words.
+        wanted = (
+            jnp.take_along_axis(self.head(vectors), heads[..., None], 1) * self.relation.kernel[...].T[arcs]
+        )
+        scores = self._bounded(wanted @ self.dependent(vectors).swapaxes(1, 2))
+        picked = jnp.diagonal(_log_softmax(scores, attached[:, None]), axis1=1, axis2=2)
+        total += jnp.where(arcs > ROOT_ARC, picked, 0).sum()
+        return Loss(-total, tagged.sum())
+
+    def predict(self, batch: Batch, key: PRNGKeyArray | None, decode: DecodeConfig = DecodeConfig()) -> Batch:
+        scores: Batch = _scores(self, batch)
+        return scores
+
+
+@jit
+def _scores(model: AMParser, batch: Batch) -> Batch:
+    """The fields of `chart.Scores`."""
+    vectors, floor = model._encode(batch, Noise()), model.config.fit_floor
+    prior, given = model._arcs()
+    fit = jnp.log(floor + (1 - floor) * jnp.exp(given - prior))
+    pairs = model.relation(model.head(vectors)[:, :, None] * model.dependent(vectors)[:, None])
+    return {
+        "supertags": model._supertags(vectors),
+        "fit": jnp.broadcast_to(fit, (len(vectors), *fit.shape)),
+        "pairs": model._bounded(pairs),
+    }
