@@ -6,8 +6,12 @@ from typing import Any
 
 import jax
 
-# On the CPU, XLA's default matrix kernels are a third slower at our sizes than the ones this falls back on.
-_CPU_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": ""}
+_CPU_OPTIONS = {
+    # The default matrix kernels are a third slower at our sizes than the ones that this falls back on.
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    # Keep `optimization_barrier` until after fusion. The layers use it to stop fusions that cannot vectorize.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+}
 
 
 @cache
@@ -16,7 +20,7 @@ def compiler_options() -> dict[str, Any]:
     if jax.default_backend() != "cpu":
         return {}
     try:
-        jax.jit(lambda: 0, compiler_options=_CPU_OPTIONS).lower().compile()
+        jax.jit(jax.lax.optimization_barrier, compiler_options=_CPU_OPTIONS).lower(0.0).compile()
     except jax.errors.JaxRuntimeError:
         return {}
     return _CPU_OPTIONS

@@ -54,6 +54,10 @@ class Blueprint(NamedTuple):
         def create(key: Array) -> Weights:
             return weights_of(self.model_type(self.config, self.featurizer, nnx.Rngs(key)))
 
+        if all(sharding.is_fully_replicated for sharding in jax.tree.leaves(shardings)):
+            # Run eagerly, each distinct shape is compiled once. That is seconds faster than one program.
+            weights: Weights = jax.device_put(create(jax.random.key(seed)), shardings)
+            return weights
         return jax.jit(create, out_shardings=shardings)(jax.random.key(seed))
 
     def build(self, weights: Mapping[str, Any]) -> Model:

@@ -50,7 +50,8 @@ def print_run_summary(folder: Path, record: Mapping[str, Any]) -> None:
     print_score(record, f"{record['data']} {record['split']}")
     seconds = record["seconds"]
     print(
-        f"{record['steps']:,} steps in {clock(seconds['total'])} (compiling {clock(seconds.get('compile', 0))}), saved in {folder}"
+        f"{record['steps']:,} steps in {clock(seconds['total'])} "
+        f"(compiling {clock(seconds.get('compile', 0))}), saved in {folder}"
     )
     if shown and (source := shown[0]["source"]) == _printable(source) and not source.startswith("-"):
         print(f"Try: {shlex.join(['compozoo', 'predict', str(folder), source])}")

@@ -1,6 +1,8 @@
-"""Running out of memory, reported with what to change."""
+"""Keeping memory at hand, and saying what to change when it runs out."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,10 +12,24 @@ import jax
 from compozoo.errors import UserError
 
 TRAINING_ADVICE = (
-    "Raise train.microbatches (the updates stay the same), or try train.precision=bfloat16, model.remat=true, "
-    "devices.fsdp=true or a smaller model."
+    "Raise train.microbatches (the updates stay the same), or try train.precision=bfloat16, "
+    "model.remat=true, devices.fsdp=true or a smaller model."
 )
 DECODING_ADVICE = "Lower decode.batch_size, decode.beam_size or decode.max_length."
+
+
+def keep_heap() -> None:
+    """Have glibc reuse freed memory. It would return large buffers, to be faulted in at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for option, value in ((trim_threshold, 2**31 - 1), (mmap_max, 0), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def release_heap() -> None:
+    """Hand back what is free now, such as the compiler's working memory."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
@@ -36,5 +52,6 @@ def check_fits(compiled: Any) -> None:
     present = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if needed > present:
         raise UserError(
-            f"Out of memory: a step needs {needed / 1e9:.0f} GB, and there are {present / 1e9:.0f}. {TRAINING_ADVICE}"
+            f"Out of memory: a step needs {needed / 1e9:.0f} GB, and there are {present / 1e9:.0f}. "
+            + TRAINING_ADVICE
         )

@@ -14,6 +14,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from compozoo.config.schema import DeviceConfig
+from compozoo.devices import memory
 from compozoo.errors import CompozooError, TrainingError, UserError
 from compozoo.files import cache_folder
 
@@ -24,11 +25,12 @@ _SMALLEST_SHARDED = 1024
 
 @cache
 def _prepare_jax() -> None:
+    memory.keep_heap()
     for noisy in ("absl", "jax._src.xla_bridge"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
     if jax.config.jax_compilation_cache_dir is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.02)
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,10 @@ class Devices:
         be, which gives them the same layout and so the same dropout."""
         if batch_size % self.count:
             larger = batch_size + -batch_size % self.count
+            fewer = math.gcd(batch_size, len(self.mesh.local_devices))
             raise UserError(
-                f"A batch of {batch_size} does not divide over {self.count} devices. Set train.batch_size={larger}, "
-                f"or use fewer devices with devices.count={math.gcd(batch_size, len(self.mesh.local_devices))}."
+                f"A batch of {batch_size} does not divide over {self.count} devices. "
+                f"Set train.batch_size={larger}, or use fewer devices with devices.count={fewer}."
             )
         return math.lcm(self.count, math.gcd(batch_size, 4))
 
@@ -122,7 +125,7 @@ class Devices:
         )
 
     def put_rows(self, tree: Any, axis: int = 0) -> Any:
-        """Place this host's rows, which lie along `axis`. Arrays without that axis are the same on all hosts."""
+        """Place this host's rows, which lie along `axis`. An array without it is the same on all hosts."""
 
         def put(array: np.ndarray) -> jax.Array:
             return jax.make_array_from_process_local_data(

@@ -81,7 +81,7 @@ def start_job(job: Job, slot: Slot) -> subprocess.Popen[bytes]:
 
 
 def run_jobs(jobs: Sequence[Job], slots: Sequence[Slot]) -> Iterator[tuple[Job, int]]:
-    """Yield each job with its exit code as it ends. On a signal, running jobs save and the rest never start."""
+    """Yield each job with its exit code as it ends. On a signal, running jobs save and no more start."""
     waiting, free = deque(jobs), list(slots)
     running: dict[subprocess.Popen[bytes], tuple[Job, Slot]] = {}
     with StopRequests() as stop:

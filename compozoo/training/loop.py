@@ -10,7 +10,7 @@ import numpy as np
 
 from compozoo.config.schema import TrainConfig
 from compozoo.data_pipelines.batching import BatchSource
-from compozoo.data_pipelines.batching.feed import feed
+from compozoo.data_pipelines.batching.feed import feed, stack_steps
 from compozoo.display import ProgressBar
 from compozoo.errors import Interrupted, TrainingError
 from compozoo.evaluation.predictor import Predictor
@@ -98,10 +98,11 @@ class Loop:
     def _train(self, source: BatchSource, stop: StopRequests) -> None:
         train, timed = self._config.train, self.stopwatch
         plan = plan_dispatches(train, self.progress.step)
+        # Before TensorFlow loads, so that its memory and the compiler's do not add up.
+        with timed("compile"):
+            self.trainer.compile(self.state, stack_steps(source, range(1), train.steps_per_dispatch))
         with closing(feed(source, plan, train.steps_per_dispatch, self._config.data.engine)) as dispatches:
             dispatch = next(dispatches)
-            with timed("compile"):
-                self.trainer.compile(self.state, dispatch)
             with ProgressBar("training", train.steps, "steps", self.progress.step) as bar:
                 for steps in plan:
                     with timed("steps"):

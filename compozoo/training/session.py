@@ -12,6 +12,7 @@ from typing import Any
 from compozoo.config.data import load_benchmark, training_data
 from compozoo.config.resolve import changed, config_hash, load_config
 from compozoo.config.schema import Config
+from compozoo.config.stages import knowledge_from_stages, stage_configs
 from compozoo.data_pipelines.batching import BatchSpec
 from compozoo.data_pipelines.examples import Benchmark, fingerprint, normalize
 from compozoo.devices import memory
@@ -22,6 +23,7 @@ from compozoo.evaluation.evaluation import Evaluation, evaluate
 from compozoo.evaluation.run import Run, load
 from compozoo.messages import show_messages
 from compozoo.models.featurizer import Featurizer
+from compozoo.models.pretrained import hub
 from compozoo.runs import provenance
 from compozoo.runs.checkpoints import Checkpoints
 from compozoo.runs.folder import Manifest, RunFolder
@@ -29,8 +31,10 @@ from compozoo.runs.record import write_record
 from compozoo.training import start
 from compozoo.training.loop import Loop, Stopwatch
 from compozoo.training.monitor import Monitor
+from compozoo.training.stages import stage_records, train_stages
 
 logger = logging.getLogger(__name__)
+_CPU_MICROBATCH_TOKENS = 1600
 
 
 def train(
@@ -49,7 +53,7 @@ def train(
     Args:
         recipe: A name such as `cgps/scan`, or a YAML file.
         data: A SPEC to use instead of the recipe's.
-        init_from: A run whose weights to start from.
+        init_from: A run, or a pretrained model as `hf:NAME`, whose weights to start from.
         out: The run folder. By default, `runs/RECIPE/DATA/seed-N`.
         overrides: Other settings, such as `{"optimizer.learning_rate": 0.01}`.
         quiet: Show warnings only.
@@ -83,17 +87,27 @@ def default_folder(config: Config) -> Path:
 def batch_spec(config: Config, devices: Devices) -> BatchSpec:
     t = config.train
     rows = devices.row_multiple(t.batch_size)
-    return BatchSpec(t.batch_size, config.seed, t.sampling, t.buckets, t.microbatches, rows, devices.shard)
+    # A CPU is fastest on what fits its cache, and an accelerator on all that it can get.
+    tokens = _CPU_MICROBATCH_TOKENS if devices.kind == "cpu" else None
+    return BatchSpec(
+        t.batch_size, config.seed, t.sampling, t.buckets, t.microbatches, rows, devices.shard, tokens
+    )
 
 
-def train_config(config: Config, out: Path) -> Run:
-    """`train`, for a config that is already resolved. On several hosts, all call it with the same arguments."""
+def train_config(
+    config: Config, out: Path, benchmark: Benchmark | None = None, origin: str | None = None
+) -> Run:
+    """`train`, for a resolved config and perhaps data already loaded. Every host of a job calls it.
+
+    `origin` is where the weights of `init_from` now are, if that names a stage.
+    """
     stopwatch, folder = Stopwatch(), RunFolder(out)
     devices = Devices.open(config.devices)
     if not devices.writes:
         logging.getLogger("compozoo").setLevel(logging.ERROR)
     batch_spec(config, devices)
-    benchmark = load_benchmark(config)
+    stage_configs(config)
+    benchmark = benchmark or load_benchmark(config)
     monitor = Monitor(config.train, benchmark)
     manifest = _manifest(config, benchmark)
     with ExitStack() as cleanup:
@@ -104,7 +118,7 @@ def train_config(config: Config, out: Path) -> Run:
             return _open(folder, config)
         try:
             with memory.explained(memory.TRAINING_ADVICE):
-                steps = _fit(manifest.config, benchmark, folder, devices, monitor, stopwatch)
+                steps = _fit(manifest.config, benchmark, folder, devices, monitor, stopwatch, origin)
             return _conclude(_open(folder, config), manifest, benchmark, steps, stopwatch)
         except TrainingError as error:
             if devices.writes:
@@ -120,8 +134,11 @@ def _open(folder: RunFolder, config: Config) -> Run:
 def _manifest(config: Config, benchmark: Benchmark) -> Manifest:
     """Paths become absolute, so that the run can be continued and scored from any folder."""
     settled: dict[str, Any] = {"data.name": benchmark.name}
-    if config.init_from is not None and Path(config.init_from).expanduser().exists():
-        settled["init_from"] = str(Path(config.init_from).expanduser().resolve())
+    if config.init_from is not None:
+        settled["init_from"] = hub.settled(config.init_from)
+    if config.decode.fallback:
+        load(config.decode.fallback)  # so that a wrong name is an error before training, not after it
+        settled["decode.fallback"] = hub.settled(config.decode.fallback)
     splits = dict.fromkeys(["train", *(["dev"] if "dev" in benchmark else []), benchmark.headline_split])
     data = {name: {"rows": len(benchmark[name]), "hash": fingerprint(benchmark[name])} for name in splits}
     return Manifest(changed(config, settled), data)
@@ -134,8 +151,14 @@ def _fit(
     devices: Devices,
     monitor: Monitor,
     stopwatch: Stopwatch,
+    origin: str | None,
 ) -> int:
     """Train from wherever the folder has got to, and return the last step."""
+    resuming, origin = bool(Checkpoints(folder.checkpoints).steps()), origin or config.init_from
+    stage_seconds: dict[str, float] = {}
+    if config.stages and not resuming:
+        origin, stage_seconds = train_stages(config, folder, origin, train_config)
+        stopwatch.started = Stopwatch().started  # the stages have kept their own time
     data = training_data(config, benchmark)
     logger.info(
         "%s on %s (%s training rows), seed %d",
@@ -145,10 +168,11 @@ def _fit(
         config.seed,
     )
     logger.info("devices: %s; global batch %d; %s", devices, config.train.batch_size, config.train.precision)
-    if Checkpoints(folder.checkpoints).steps():
+    if resuming:
         trainer, state, progress = start.resumed(config, folder, devices)
     else:
-        trainer, state, progress = start.fresh(config, data, devices)
+        trainer, state, progress = start.fresh(config.model_copy(update={"init_from": origin}), data, devices)
+        progress.seconds = stage_seconds
         devices.write_once(lambda: trainer.blueprint.featurizer.save(folder.featurizer))
     logger.info("%s parameters; saving to %s", f"{trainer.blueprint.parameter_count:,}", folder.path)
     featurizer, stopwatch.earlier = trainer.blueprint.featurizer, progress.seconds
@@ -162,7 +186,7 @@ def _warn_about_data(featurizer: Featurizer, benchmark: Benchmark, max_length: i
     split = benchmark.headline_split
     if split == "train":
         logger.warning("%s has only a train split, so the score is on the rows trained on.", benchmark.name)
-    else:
+    elif split != "seen":  # an auxiliary task is scored on a sample of its own train
         seen = {(normalize(example.source), normalize(example.target)) for example in benchmark["train"]}
         if repeated := sum(
             (normalize(row.source), normalize(row.target)) in seen for row in benchmark[split]
@@ -191,14 +215,19 @@ def _record(
     run: Run, manifest: Manifest, evaluation: Evaluation, steps: int, stopwatch: Stopwatch
 ) -> dict[str, Any]:
     config = manifest.config
-    knowledge = [*config.extra_knowledge, *config.data.resources, *["pretraining"] * bool(config.init_from)]
+    knowledge = [
+        name
+        for part in [config, *([run.fallback.config] if run.fallback else [])]
+        for name in (*part.extra_knowledge, *part.data.resources, *["pretraining"] * bool(part.init_from))
+    ]
     return {
         "recipe": config.recipe,
         "tier": config.tier,
         "data": config.data.name,
         "seed": config.seed,
         **evaluation.as_dict(),
-        "extra_knowledge": list(dict.fromkeys(knowledge)),
+        "extra_knowledge": list(dict.fromkeys(knowledge + knowledge_from_stages(config))),
+        **stage_records(config, RunFolder(run.path)),
         "selected_on": config.train.select,
         "selected_step": run.step,
         "steps": steps,

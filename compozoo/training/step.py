@@ -140,6 +140,7 @@ class Trainer:
         )
         self._compiled = jitted.lower(state, *self._arguments(dispatch, range(0))).compile()
         memory.check_fits(self._compiled)
+        memory.release_heap()
 
     def advance(self, state: TrainState, dispatch: Dispatch, steps: range) -> tuple[TrainState, StepMetrics]:
         """Take `steps`. The old state is used up."""

@@ -1,7 +1,9 @@
 """Packing: several items share a row, for models that keep them apart with masks."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from jaxtyping import Int
@@ -9,79 +11,101 @@ from jaxtyping import Int
 from compozoo.data_pipelines.batching.buckets import item_sizes, size_limits
 from compozoo.data_pipelines.batching.rows import BatchSpec, Bucket, Item, Microbatches, draw, round_up
 
-# Attending over a row this wide costs a token about as much as the rest of the network does.
-_ATTENTION_PARITY = 1024
-# The other fields get this much more room than their mean needs, so that the largest field fills up first.
-_SLACK = 1.08
+Lengths = tuple[int, int]
+"""Of the field that is longer overall, then of the other."""
+
+# Attending over a row this wide costs a token about as much as the rest of a small network does.
+_ATTENTION_PARITY = 512
+# Rows are a multiple of this wide, so that a softmax fills whole vector registers.
+_VECTOR = 8
+# Running a microbatch costs about as much as this many more tokens, for adding up its gradient.
+_OVERHEAD_TOKENS = 64
+_CANDIDATES = 12
 
 
-def _fit(lengths: Int[np.ndarray, "items fields"], room: Int[np.ndarray, " fields"]) -> list[list[int]]:
-    """Fill one row after another. Each takes the largest item left, then those that best match its gap."""
-    shares = (lengths / room).T
-    left = np.ones(len(lengths), bool)
-    rows = []
-    for first in np.argsort(-shares.max(0), kind="stable").tolist():
-        if not left[first]:
-            continue
-        row, gap, chosen = [], np.ones(len(room)), first
-        while True:
-            row.append(chosen)
-            left[chosen] = False
-            gap -= shares[:, chosen]
-            after = gap[:, None] - shares
-            tightest, widest = after.min(0), after.max(0)
-            # Prefer an item that leaves little room, and leaves it evenly, since only then can it be used.
-            penalty = np.where(left & (tightest > -1e-9), 2 * widest - 1.5 * tightest, np.inf)
-            chosen = int(penalty.argmin())
-            if penalty[chosen] == np.inf:
-                break
+def _fit(lengths: Sequence[Lengths], room: Lengths) -> list[list[int]]:
+    """Fill one row after another. Each takes the longest item left, then those that best match its gap."""
+    waiting: dict[Lengths, list[int]] = {}
+    for index, pair in enumerate(lengths):
+        waiting.setdefault(pair, []).append(index)
+    kinds, rows = sorted(waiting), []
+    while kinds:
+        row, (long_gap, short_gap) = [], room
+        chosen: Lengths | None = kinds[-1]
+        while chosen is not None:
+            row.append(waiting[chosen].pop())
+            if not waiting[chosen]:
+                del kinds[bisect_left(kinds, chosen)]
+            long_gap, short_gap = long_gap - chosen[0], short_gap - chosen[1]
+            stop = bisect_right(kinds, (long_gap, short_gap))
+            chosen, least = None, float("inf")
+            for kind in kinds[max(stop - _CANDIDATES, 0) : stop] + kinds[: stop : stop // _CANDIDATES + 1]:
+                # Leave little room, and leave it evenly, since only then can it be used.
+                long_left, short_left = (long_gap - kind[0]) / room[0], (short_gap - kind[1]) / room[1]
+                penalty = long_left + short_left + 4 * abs(long_left - short_left)
+                if short_left >= 0 and penalty < least:
+                    chosen, least = kind, penalty
         rows.append(row)
     return rows
 
 
 class Packed:
-    """A `BatchSource` for items whose fields are sequences. Only outliers get a second, wider shape."""
+    """A `BatchSource` for items of two sequences. Only outliers get a second, wider shape.
+
+    The shapes are those that waste least on trial batches, and do not depend on the seed.
+    """
 
     def __init__(self, items: Sequence[Item], spec: BatchSpec) -> None:
+        if len(items[0]) != 2:
+            raise ValueError(f"Packing needs items of two fields, not {list(items[0])}.")
         self._items, self._spec = items, spec
-        names = list(items[0])
-        self._lengths = np.array([[len(item[name]) for name in names] for item in items])
+        lengths = {name: np.array([len(item[name]) for item in items]) for name in items[0]}
+        names = sorted(lengths, key=lambda name: -lengths[name].sum())
+        self._lengths = np.stack([lengths[name] for name in names], 1)
         sizes = item_sizes(items)
-        limits = size_limits(sizes, spec.buckets, lambda size, limit: size * (limit + _ATTENTION_PARITY))
+        limits = size_limits(sizes, spec.buckets, lambda size, limit: size * (limit + 3 * _ATTENTION_PARITY))
         self._tiers = np.searchsorted(limits, sizes)
-        self._rooms = [self._room(self._lengths[self._tiers == tier]) for tier in range(len(limits))]
+        trial_spec = replace(spec, seed=0, sampling="replacement")
+        trials = [draw(trial_spec, step, len(items)) for step in range(max(4, min(64, 8192 // spec.size)))]
+        self._rooms = [self._choose_room(tier, trials[: len(trials) // 4]) for tier in range(len(limits))]
         self.buckets = [
-            Bucket(self._choose_rows(tier), {name: (int(n),) for name, n in zip(names, room, strict=True)})
+            Bucket(self._choose_rows(tier, trials), {name: (n,) for name, n in zip(names, room, strict=True)})
             for tier, room in enumerate(self._rooms)
         ]
 
     def __call__(self, step: int) -> tuple[Microbatches, ...]:
         chosen = draw(self._spec, step, len(self._items))
         return tuple(
-            bucket.fill(self._items, self._layout(chosen, tier), self._spec)
+            bucket.fill(self._items, self._layout(chosen, tier, self._rooms[tier]), self._spec)
             for tier, bucket in enumerate(self.buckets)
         )
 
-    @staticmethod
-    def _room(lengths: Int[np.ndarray, "items fields"]) -> Int[np.ndarray, " fields"]:
-        """Row widths that hold the longest item, and are otherwise in the ratio of the mean lengths."""
-        longest, mean = lengths.max(0), lengths.mean(0)
-        main = mean.argmax()
-        room = np.maximum(longest, np.ceil(_SLACK * mean * longest[main] / mean[main])).astype(int)
-        room[main] = longest[main]
-        return room
-
-    def _layout(self, chosen: Int[np.ndarray, " size"], tier: int) -> list[list[int]]:
+    def _layout(self, chosen: Int[np.ndarray, " size"], tier: int, room: Lengths) -> list[list[int]]:
         members = chosen[self._tiers[chosen] == tier]
-        # Fitting is quadratic, so a large batch is fitted in parts.
-        parts = [members[start : start + 256] for start in range(0, len(members), 256)]
-        return [part[row].tolist() for part in parts for row in _fit(self._lengths[part], self._rooms[tier])]
+        rows, numbers = _fit(list(map(tuple, self._lengths[members].tolist())), room), members.tolist()
+        return [[numbers[index] for index in row] for row in rows]
 
-    def _choose_rows(self, tier: int) -> int:
-        """The rows per microbatch that waste least on trial batches. They do not depend on the seed."""
-        spec = replace(self._spec, seed=0, sampling="replacement")
-        trials = range(max(4, min(32, 8192 // spec.size)))
-        needed = np.array([len(self._layout(draw(spec, step, len(self._items)), tier)) for step in trials])
-        most = round_up(max(needed.max(), 1) / spec.microbatches, spec.row_multiple)
-        choices = range(round_up(0.75 * most, spec.row_multiple), most + 1, spec.row_multiple)
-        return min(choices, key=lambda rows: (-(-needed // rows)).sum() * (rows + 1))
+    def _choose_room(self, tier: int, trials: Sequence[np.ndarray]) -> Lengths:
+        lengths = self._lengths[self._tiers == tier]
+        longest, mean = lengths.max(0), lengths.mean(0)
+        rooms = set()
+        for stretch, slack in product((1, 1.25, 1.5, 2), (0.85, 1, 1.15)):
+            width = round_up(stretch * longest[0], _VECTOR)
+            rooms.add((width, round_up(max(longest[1], slack * width * mean[1] / mean[0]), _VECTOR)))
+
+        def cost(room: Lengths) -> float:
+            rows = sum(len(self._layout(chosen, tier, room)) for chosen in trials)
+            return rows * sum(width * (width + _ATTENTION_PARITY) for width in room)
+
+        return min(sorted(rooms), key=cost)
+
+    def _choose_rows(self, tier: int, trials: Sequence[np.ndarray]) -> int:
+        multiple = self._spec.row_multiple
+        needed = np.array([len(self._layout(chosen, tier, self._rooms[tier])) for chosen in trials])
+        most = max(needed.max(), 1) / self._spec.microbatches
+        fewest, width = 0.7 * most, sum(self._rooms[tier])
+        if self._spec.microbatch_tokens:
+            most = min(most, 1.5 * self._spec.microbatch_tokens / width)
+            fewest = min(most / 3, fewest)
+        choices = range(round_up(fewest, multiple), round_up(most, multiple) + 1, multiple)
+        return min(choices, key=lambda rows: (-(-needed // rows)).sum() * (rows * width + _OVERHEAD_TOKENS))

@@ -35,6 +35,7 @@ class BatchSpec:
         sampling: Shuffled passes over the data, or independent draws.
         buckets: The most shapes to use; each is compiled once.
         microbatches: Into about how many parts to cut a batch, to accumulate its gradient.
+        microbatch_tokens: Cut packed batches further, into parts of about this many tokens.
         row_multiple: The rows of a microbatch must be a multiple of this.
         shard: This host's index, and the number of hosts.
     """
@@ -46,6 +47,7 @@ class BatchSpec:
     microbatches: int = 1
     row_multiple: int = 1
     shard: tuple[int, int] = (0, 1)
+    microbatch_tokens: int | None = None
 
 
 def round_up(value: float, multiple: int) -> int:

@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.vocabulary import PAD
 from compozoo.models.autoregressive import Autoregressive, Forward
-from compozoo.models.base import Loss
+from compozoo.models.base import Capabilities, Loss
 from compozoo.models.layers.alignment import dot_scores, masked_softmax, weighted_sum
 from compozoo.models.layers.dense import Embedding, linear, uniform
 from compozoo.models.layers.noise import Noise
@@ -49,10 +49,11 @@ class Carry(NamedTuple):
 
 
 class CGPS(Autoregressive):
-    """The pointer has an output per absolute position, so it cannot reach past the longest training source."""
+    """The pointer has an output per absolute position, so it cannot reach past the longest source seen."""
 
     config_type = CGPSConfig
     featurizer_type = WordFeaturizer
+    capabilities = Capabilities(causal=True, cached=True, any_target=False)
 
     def __init__(self, config: CGPSConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
         self.config = c = config
@@ -74,15 +75,15 @@ class CGPS(Autoregressive):
     def _kernels(self) -> Kernels:
         cell = self.decoder
         return {
-            "input": cell.input_kernel[...],
-            "state": cell.state_kernel[...],
-            "combine": self.combine.kernel[...],
+            "input": cell.input_map,
+            "state": cell.state_map,
+            "combine": (self.combine.kernel[...], None),
         }
 
     def _step(
         self, products: Products, memory: Memory, carry: Carry
     ) -> tuple[Carry, Float[Array, "batch hidden"]]:
-        projected = products["input"](carry.feature) + self.decoder.bias[...]
+        projected = products["input"](carry.feature)
         state = self.decoder.update(carry.state, projected, products["state"](carry.state[0]))
         context = weighted_sum(masked_softmax(dot_scores(state[0], memory.keys), memory.real), memory.values)
         feature = products["combine"](jnp.concatenate([state[0], context], -1))

@@ -4,17 +4,18 @@ A recurrent *syntax* stream decides where to look, and the output is read from c
 vectors of the words looked at. No output token is fed back.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import PositiveInt
 
 from compozoo.data_pipelines.batching import Batch
-from compozoo.data_pipelines.vocabulary import END, PAD
+from compozoo.data_pipelines.vocabulary import END, PAD, START
 from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.base import Capabilities
 from compozoo.models.layers.alignment import dot_scores, masked_softmax, weighted_sum
 from compozoo.models.layers.dense import Embedding, linear
 from compozoo.models.layers.noise import Noise
@@ -25,18 +26,18 @@ from compozoo.settings import Rate
 
 
 class SyntacticAttentionConfig(WordConfig):
-    source_start: bool = True
+    source_start: Literal[True] = True
     meaning: PositiveInt = 120
     syntax: PositiveInt = 100
-    """The syntactic embedding, and each direction of the first layer. The second has twice, the decoder four times."""
+    """The syntactic embedding and each direction of layer 1. Layer 2 has twice that, the decoder 4 times."""
     dropout: Rate = 0.5
     """On the two embeddings."""
-    syntax_noise: NonNegativeFloat = 0.0
-    """The deviation of Gaussian noise on the syntactic embedding in training. The paper has none."""
+    attend_to_start: bool = True
+    """As in the paper. The start token can then come to mean an output that only one example has."""
 
 
 class Memory(NamedTuple):
-    real: Bool[Array, "batch source"]
+    visible: Bool[Array, "batch source"]
     meanings: Float[Array, "batch source meaning"]
     annotations: Float[Array, "batch source hidden"]
     first_query: Float[Array, "batch hidden"]
@@ -50,6 +51,7 @@ class Carry(NamedTuple):
 class SyntacticAttention(Autoregressive):
     config_type = SyntacticAttentionConfig
     featurizer_type = WordFeaturizer
+    capabilities = Capabilities(causal=True, cached=True, any_target=False)
 
     def __init__(self, config: SyntacticAttentionConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
         self.config = config
@@ -65,7 +67,7 @@ class SyntacticAttention(Autoregressive):
 
     def _encode(self, source: Int[Array, "batch source"], noise: Noise) -> Memory:
         c, real = self.config, source != PAD
-        syntax = noise.dropout(noise.gaussian(self.syntax(source), c.syntax_noise), c.dropout)
+        syntax = noise.dropout(self.syntax(source), c.dropout)
         ahead, behind = jnp.split(self.neighbours(syntax, real)[0], 2, -1)
         # Each position gets the states on either side of its word, so that it does not see the word itself.
         around = jnp.concatenate([jnp.roll(ahead, 1, 1), jnp.roll(behind, -1, 1)], -1)
@@ -73,16 +75,17 @@ class SyntacticAttention(Autoregressive):
         around = around.at[:, 0].set(self.edges.table[0])
         annotations, last = self.annotate(around, real)
         meanings = noise.dropout(self.meaning(source), c.dropout)
-        return Memory(real, meanings, annotations, jax.nn.relu(self.first_query(last[0])))
+        visible = real if c.attend_to_start else real & (source != START)
+        return Memory(visible, meanings, annotations, jax.nn.relu(self.first_query(last[0])))
 
     def _kernels(self) -> Kernels:
-        return {"input": self.decoder.input_kernel[...], "state": self.decoder.state_kernel[...]}
+        return {"input": self.decoder.input_map, "state": self.decoder.state_map}
 
     def _step(
         self, products: Products, memory: Memory, carry: Carry
     ) -> tuple[Carry, Float[Array, "batch source"]]:
-        weights = masked_softmax(dot_scores(carry.query, memory.annotations), memory.real)
-        projected = products["input"](weighted_sum(weights, memory.annotations)) + self.decoder.bias[...]
+        weights = masked_softmax(dot_scores(carry.query, memory.annotations), memory.visible)
+        projected = products["input"](weighted_sum(weights, memory.annotations))
         state = self.decoder.update(carry.state, projected, products["state"](carry.state[0]))
         return Carry(state[0], state), weights
 
@@ -102,7 +105,7 @@ class SyntacticAttention(Autoregressive):
         return self._encode(batch["source"], Noise())
 
     def init_cache(self, memory: Memory, length: int) -> Carry:
-        return Carry(memory.first_query, self.decoder.zero_state(len(memory.real)))
+        return Carry(memory.first_query, self.decoder.zero_state(len(memory.visible)))
 
     def decode_step(
         self, memory: Memory, cache: Carry, token: Int[Array, " batch"], position: Int[Array, ""]

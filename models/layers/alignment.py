@@ -2,15 +2,33 @@
 
 import jax
 import jax.numpy as jnp
+from jax.lax import optimization_barrier
 from jaxtyping import Array, Bool, Float, Int
 
 # Finite, so that a row of nothing but padding gives even weights instead of NaN.
 MASKED = -1e9
 
 
+# Its derivative needs only its output. Left to itself, JAX keeps and recomputes several arrays as large.
+@jax.custom_vjp
+def _softmax(scores: Array) -> Array:
+    powers = jnp.exp(scores - scores.max(-1, keepdims=True))
+    return optimization_barrier(powers * (1 / powers.sum(-1, keepdims=True)))
+
+
+def _softmax_gradient(weights: Array, gradient: Array) -> tuple[Array]:
+    weighted = optimization_barrier(weights * gradient)
+    return (weighted - weights * weighted.sum(-1, keepdims=True),)
+
+
+_softmax.defvjp(lambda scores: (_softmax.fun(scores),) * 2, _softmax_gradient)
+
+
 def masked_softmax(scores: Float[Array, "*shape"], allowed: Bool[Array, "*#shape"]) -> Float[Array, "*shape"]:
     """Softmax over the last axis, computed in float32."""
-    return jax.nn.softmax(jnp.where(allowed, scores.astype(jnp.float32), MASKED)).astype(scores.dtype)
+    # The barrier keeps the making of the mask out of the exponential's loop, which could not be vectorized.
+    offsets = optimization_barrier(jnp.where(allowed, 0.0, MASKED))
+    return _softmax(scores.astype(jnp.float32) + offsets).astype(scores.dtype)
 
 
 def dot_scores(

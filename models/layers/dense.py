@@ -8,6 +8,7 @@ from flax import nnx
 from jaxtyping import Array, Float, Int
 
 from compozoo.data_pipelines.vocabulary import UNKNOWN
+from compozoo.models.layers.affine import affine, normalize
 
 Initializer = jax.nn.initializers.Initializer
 Init = Literal["torch", "glorot"]
@@ -27,11 +28,30 @@ def glorot(inputs: int, outputs: int, gain: float = 1.0) -> Initializer:
     return uniform(gain * (6 / (inputs + outputs)) ** 0.5)
 
 
+class Linear(nnx.Linear):
+    def __call__(
+        self, inputs: Float[Array, "*rows inputs"], out_sharding: None = None
+    ) -> Float[Array, "*rows outputs"]:
+        return affine(inputs, self.kernel[...], None if self.bias is None else self.bias[...])
+
+
+class LayerNorm(nnx.Module):
+    """With `rms`, it neither centres nor adds a bias."""
+
+    def __init__(self, width: int, epsilon: float = 1e-5, *, rms: bool = False) -> None:
+        self.epsilon = epsilon
+        self.scale = nnx.Param(jnp.ones(width))
+        self.bias = None if rms else nnx.Param(jnp.zeros(width))
+
+    def __call__(self, x: Float[Array, "*rows width"]) -> Float[Array, "*rows width"]:
+        return normalize(x, self.scale[...], None if self.bias is None else self.bias[...], self.epsilon)
+
+
 def linear(
     inputs: int, outputs: int, rngs: nnx.Rngs, init: Init = "torch", *, bias: bool = True, gain: float = 1.0
-) -> nnx.Linear:
+) -> Linear:
     torch = init == "torch"
-    return nnx.Linear(
+    return Linear(
         inputs,
         outputs,
         use_bias=bias,

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float
 
+from compozoo.models.layers.affine import affine
 from compozoo.models.layers.dense import Init, glorot, uniform
-from compozoo.models.layers.scan import Products, scan
+from compozoo.models.layers.scan import Map, Products, scan
 
 CellKind = Literal["srn", "gru", "lstm"]
 CellState = tuple[Float[Array, "batch hidden"], ...]
@@ -37,8 +38,14 @@ class Cell(nnx.Module):
     def zero_state(self, rows: int) -> CellState:
         return (jnp.zeros((rows, self.hidden), self.bias[...].dtype),) * (2 if self.kind == "lstm" else 1)
 
-    def project(self, x: Float[Array, "*rows inputs"]) -> Float[Array, "*rows gates"]:
-        return x @ self.input_kernel[...] + self.bias[...]
+    @property
+    def input_map(self) -> Map:
+        return self.input_kernel[...], self.bias[...]
+
+    @property
+    def state_map(self) -> Map:
+        bias = self.candidate_bias
+        return self.state_kernel[...], None if bias is None else jnp.pad(bias[...], (2 * self.hidden, 0))
 
     def update(
         self,
@@ -52,10 +59,9 @@ class Cell(nnx.Module):
             write, forget, candidate, read = jnp.split(from_input + from_state, 4, -1)
             memory = nnx.sigmoid(forget) * state[1] + nnx.sigmoid(write) * jnp.tanh(candidate)
             return nnx.sigmoid(read) * jnp.tanh(memory), memory
-        assert self.candidate_bias is not None
         x, h = jnp.split(from_input, 3, -1), jnp.split(from_state, 3, -1)
         reset, keep = nnx.sigmoid(x[0] + h[0]), nnx.sigmoid(x[1] + h[1])
-        candidate = jnp.tanh(x[2] + reset * (h[2] + self.candidate_bias[...]))
+        candidate = jnp.tanh(x[2] + reset * h[2])
         return (candidate + keep * (state[0] - candidate),)
 
     def __call__(
@@ -76,8 +82,8 @@ class Cell(nnx.Module):
                 new = tuple(jnp.where(is_real[:, None], a, b) for a, b in zip(new, old, strict=True))
             return new, new[0]
 
-        inputs = self.project(x.swapaxes(0, 1)), None if real is None else real.T
-        first, kernels = state or self.zero_state(len(x)), {"state": self.state_kernel[...]}
+        inputs = affine(x, *self.input_map).swapaxes(0, 1), None if real is None else real.T
+        first, kernels = state or self.zero_state(len(x)), {"state": self.state_map}
         last, outputs = scan(step, kernels, first, inputs, length=x.shape[1], reverse=reverse)
         return outputs.swapaxes(0, 1), last
 

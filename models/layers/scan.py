@@ -13,39 +13,49 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-Kernels = Mapping[str, Float[Array, "inputs outputs"]]
+from compozoo.models.layers.affine import column_sums
+
+Map = tuple[Float[Array, "inputs outputs"], Float[Array, " outputs"] | None]
+"""A kernel and its bias, if it has one."""
+Kernels = Mapping[str, Map]
 Products = Mapping[str, Callable[[Float[Array, "batch inputs"]], Float[Array, "batch outputs"]]]
 Taps = tuple[Float[Array, "*time batch inputs"], Float[Array, "*time batch outputs"]]
 
 
-def _zero_taps(kernel: Array, steps: int, rows: int) -> Taps:
-    inputs, outputs = kernel.shape
-    return jnp.zeros((steps, rows, inputs), kernel.dtype), jnp.zeros((steps, rows, outputs), kernel.dtype)
+def _zero_taps(weights: Map, steps: int, rows: int) -> Taps:
+    (inputs, outputs), dtype = weights[0].shape, weights[0].dtype
+    return jnp.zeros((steps, rows, inputs), dtype), jnp.zeros((steps, rows, outputs), dtype)
 
 
-def _kernel_gradient(steps: int, rows: int, _: None, tapped: Taps) -> tuple[Array]:
-    inputs, gradients = (array.reshape(steps * rows, -1) for array in tapped)
-    return (inputs.T @ gradients,)
+def _weight_gradients(steps: int, rows: int, bias: Array | None, tapped: Taps) -> tuple[Map]:
+    # With the rows outermost, each device flattens its own share without fetching the others'.
+    outermost = 1 if jax.device_count() > 1 else 0
+    inputs, gradients = (array.swapaxes(0, outermost).reshape(steps * rows, -1) for array in tapped)
+    return ((inputs.T @ gradients, None if bias is None else column_sums(gradients)),)
 
 
 _taps = jax.custom_vjp(_zero_taps, nondiff_argnums=(1, 2))
-_taps.defvjp(lambda kernel, steps, rows: (_zero_taps(kernel, steps, rows), None), _kernel_gradient)
+_taps.defvjp(lambda weights, steps, rows: (_zero_taps(weights, steps, rows), weights[1]), _weight_gradients)
+
+
+def _apply(weights: Map, x: Array) -> Array:
+    return x @ weights[0] if weights[1] is None else x @ weights[0] + weights[1]
 
 
 @jax.custom_vjp
-def _product(kernel: Array, transposed: Array, taps: Taps, x: Array) -> Array:
-    return x @ kernel
+def _product(weights: Map, transposed: Array, taps: Taps, x: Array) -> Array:
+    return _apply(weights, x)
 
 
 _product.defvjp(
-    lambda kernel, transposed, taps, x: (x @ kernel, (transposed, x)),
+    lambda weights, transposed, taps, x: (_apply(weights, x), (transposed, x)),
     lambda saved, gradient: (None, None, (saved[1], gradient), gradient @ saved[0]),
 )
 
 
 def plain_products(kernels: Kernels) -> Products:
     """What `scan` hands to its step, for running that step by itself."""
-    return {name: partial(lambda kernel, x: x @ kernel, kernel) for name, kernel in kernels.items()}
+    return {name: partial(_apply, weights) for name, weights in kernels.items()}
 
 
 def scan(
@@ -59,9 +69,9 @@ def scan(
 ) -> tuple[Any, Any]:
     """Like `lax.scan`, with `step(products, carry, input)`. A step may use each product at most once."""
     rows = len(jax.tree.leaves(carry)[0])
-    taps = {name: _taps(kernel, length, rows) for name, kernel in kernels.items()}
+    taps = {name: _taps(weights, length, rows) for name, weights in kernels.items()}
     # Transposing inside the loop would make the backward product several times slower on the CPU.
-    transposed = {name: kernel.T for name, kernel in kernels.items()}
+    transposed = {name: kernel.T for name, (kernel, _) in kernels.items()}
 
     def body(carry: Any, now: tuple[Any, dict[str, Taps]]) -> tuple[Any, Any]:
         products = {

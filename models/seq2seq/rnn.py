@@ -1,4 +1,4 @@
-"""Recurrent encoder-decoders: those of Lake & Baroni (2018), Bastings et al. (2018) and Kim & Linzen (2020)."""
+"""The RNN encoder-decoders of Lake & Baroni (2018), Bastings et al. (2018) and Kim & Linzen (2020)."""
 
 from typing import Literal, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from pydantic import PositiveInt, model_validator
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.vocabulary import PAD
 from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.layers.affine import affine
 from compozoo.models.layers.alignment import dot_scores, masked_softmax, mix_in_copies, weighted_sum
 from compozoo.models.layers.dense import Embedding, linear
 from compozoo.models.layers.noise import Noise
@@ -32,7 +33,7 @@ class RNNConfig(WordConfig):
     """Start the decoder from a tanh layer over the encoder's last state, not from that state itself."""
     attention: Literal["none", "additive", "dot"] = "none"
     attend: Literal["before", "after"] = "before"
-    """Attend before the cell and feed it the context (Bahdanau), or after it and feed the next step (Luong)."""
+    """Attend before the cell, which reads the context (Bahdanau), or after, for the next step (Luong)."""
     readout: Literal["direct", "linear", "tanh"] = "direct"
     """The layer, if any, between state and context and the logits."""
     feed_token: bool = True
@@ -64,6 +65,8 @@ class Memory(NamedTuple):
     values: Float[Array, "batch source encoded"]
     keys: Float[Array, "batch source hidden"]
     first: list[CellState]
+    energy: Float[Array, "batch 1 hidden"] | None
+    """Additive attention's vector, copied for each row so that its gradient is summed after the loop."""
 
 
 class Carry(NamedTuple):
@@ -127,20 +130,19 @@ class RNN(Autoregressive):
         for layer in self.encoder:
             x, last = layer(noise.dropout(x, self.config.dropout), source != PAD)
             first.append(last if self.bridge is None else tuple(jnp.tanh(self.bridge(part)) for part in last))
-        return Memory(source, x, x if self.key is None else self.key(x), first)
+        energy = None if self.energy is None else jnp.tile(self.energy.kernel[:, 0], (len(x), 1, 1))
+        return Memory(source, x, x if self.key is None else self.key(x), first, energy)
 
     def _kernels(self) -> Kernels:
         """The matrices that the step multiplies by."""
-        kernels = {f"state{depth}": cell.state_kernel[...] for depth, cell in enumerate(self.decoder)}
-        kernels |= {
-            f"input{depth}": cell.input_kernel[...] for depth, cell in enumerate(self.decoder) if depth
-        }
+        kernels = {f"state{depth}": cell.state_map for depth, cell in enumerate(self.decoder)}
+        kernels |= {f"input{depth}": cell.input_map for depth, cell in enumerate(self.decoder) if depth}
         if self.config.attention != "none":
-            kernels["feedback"] = self.decoder[0].input_kernel[self.token_inputs :]
+            kernels["feedback"] = self.decoder[0].input_kernel[self.token_inputs :], None
         if self.query is not None:
-            kernels["query"] = self.query.kernel[...]
+            kernels["query"] = self.query.kernel[...], None
         if self.readout is not None:
-            kernels["readout"] = self.readout.kernel[...]
+            kernels["readout"] = self.readout.kernel[...], None
         return kernels
 
     def _masks(self, shape: tuple[int, ...], noise: Noise) -> tuple[Array, list[Array], Array]:
@@ -159,15 +161,17 @@ class RNN(Autoregressive):
     def _inputs(self, tokens: Int[Array, "*time batch"], masks: tuple[Array, list[Array], Array]) -> Inputs:
         token = masks[0] if self.target_embedding is None else masks[0] * self.target_embedding(tokens)
         cell, width = self.decoder[0], self.token_inputs
-        return Inputs(token, token[..., :width] @ cell.input_kernel[:width] + cell.bias[...], *masks[1:])
+        # Through the rows' axis first, which a device can flatten without the other devices' rows.
+        rows_first = token[..., :width].swapaxes(0, -2)
+        return Inputs(
+            token, affine(rows_first, cell.input_kernel[:width], cell.bias[...]).swapaxes(0, -2), *masks[1:]
+        )
 
     def _attend(self, products: Products, memory: Memory, state: Array) -> tuple[Array, Array]:
-        if self.energy is None:
+        if memory.energy is None:
             scores = dot_scores(state, memory.keys)
         else:
-            scores = (
-                jnp.tanh(products["query"](state)[:, None] + memory.keys) * self.energy.kernel[:, 0]
-            ).sum(-1)
+            scores = (jnp.tanh(products["query"](state)[:, None] + memory.keys) * memory.energy).sum(-1)
         weights = masked_softmax(scores, memory.source != PAD)
         return weighted_sum(weights, memory.values), weights
 
@@ -181,9 +185,7 @@ class RNN(Autoregressive):
         states: list[CellState] = []
         for depth, (cell, state) in enumerate(zip(self.decoder, carry.states, strict=True)):
             if depth:
-                projected = (
-                    products[f"input{depth}"](states[-1][0] * now.between_layers[depth - 1]) + cell.bias[...]
-                )
+                projected = products[f"input{depth}"](states[-1][0] * now.between_layers[depth - 1])
             states.append(cell.update(state, projected, products[f"state{depth}"](state[0])))
         if self.feeds_feature:
             context, weights = self._attend(products, memory, states[-1][0])

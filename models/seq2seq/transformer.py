@@ -1,4 +1,4 @@
-"""The encoder-decoder Transformer, with the choices studied by Csordás et al. (2021) and Ontañón et al. (2022)."""
+"""The Transformer, with the choices studied by Csordás et al. (2021) and Ontañón et al. (2022)."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple, Self
@@ -12,9 +12,10 @@ from pydantic import PositiveInt, model_validator
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.vocabulary import END, PAD
 from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.layers.affine import affine
 from compozoo.models.layers.alignment import masked_softmax, mix_in_copies
 from compozoo.models.layers.attention import Attention, KeyValues, Segments, sinusoids
-from compozoo.models.layers.dense import Embedding, glorot, linear
+from compozoo.models.layers.dense import Embedding, LayerNorm, glorot, linear
 from compozoo.models.layers.noise import Noise
 from compozoo.models.words import PackedWordFeaturizer, WordConfig, WordFeaturizer
 from compozoo.settings import Rate
@@ -85,7 +86,7 @@ class Layer(nnx.Module):
         self.cross_attention = attention(False) if decoder else None
         self.expand = linear(c.width, c.feed_forward, rngs, "glorot", gain=2**0.5)
         self.contract = linear(c.feed_forward, c.width, rngs, "glorot")
-        self.norms = nnx.List([nnx.LayerNorm(c.width, epsilon=1e-5, rngs=rngs) for _ in range(2 + decoder)])
+        self.norms = nnx.List([LayerNorm(c.width) for _ in range(2 + decoder)])
 
     def __call__(
         self,
@@ -125,7 +126,7 @@ class Stack(nnx.Module):
         self.layers = nnx.List(
             [Layer(c, rngs, decoder=decoder) for _ in range(1 if c.universal else c.layers)]
         )
-        self.final_norm = nnx.LayerNorm(c.width, epsilon=1e-5, rngs=rngs) if c.norm == "pre" else None
+        self.final_norm = LayerNorm(c.width) if c.norm == "pre" else None
         small = nnx.initializers.normal(c.width**-0.5)
         self.step_vectors = Embedding(c.layers, c.width, rngs, small) if c.step_signal else None
 
@@ -209,7 +210,7 @@ class Transformer(Autoregressive):
         self, y: States, memory: Memory, allowed: Mask, unseen: int
     ) -> Float[Array, "batch length words"]:
         table = self.target_embedding.table[...]
-        logits = (y @ table.T if self.output is None else self.output(y)) + self.output_bias[...]
+        logits = (affine(y, table.T) if self.output is None else self.output(y)) + self.output_bias[...]
         if self.copy_query is None or self.copy_gate is None or memory.states is None:
             return logits
         scores = self.copy_query(y) @ memory.states.swapaxes(1, 2) * self.config.width**-0.5

@@ -1,4 +1,4 @@
 description: Syntactic Attention for your own data, where each output word translates one input word
-model: {name: syntactic-attention, meaning: 120, syntax: 32, dropout: 0.5}
+model: {name: syntactic-attention, meaning: 120, syntax: 32, dropout: 0.5, attend_to_start: false}
 train: {steps: 5000, batch_size: 32, buckets: 2, steps_per_dispatch: 25, save_every: 2500}
 optimizer: {learning_rate: 0.004, schedule: linear, warmup_steps: 50, clip_norm: 1.0}

@@ -1,0 +1,77 @@
+"""A matrix product and a normalization with hand-written gradients.
+
+Left to itself, XLA on the CPU transposes each output gradient before it multiplies, and sums the
+gradients of biases and scales one column at a time. Both run several times below vector speed.
+"""
+
+import math
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax.lax import optimization_barrier
+from jaxtyping import Array, Float
+
+Rows = Float[Array, "rows width"]
+
+
+def column_sums(x: Rows) -> Float[Array, " width"]:
+    return optimization_barrier(optimization_barrier(x).sum(0))
+
+
+@jax.custom_vjp
+def _affine(x: Rows, kernel: Array, bias: Array | None) -> Rows:
+    return x @ kernel if bias is None else x @ kernel + bias
+
+
+def _affine_gradients(saved: tuple[Rows, Array, Array | None], g: Rows) -> tuple[Rows, Array, Array | None]:
+    x, kernel, bias = saved
+    return g @ kernel.T, x.T @ g, None if bias is None else column_sums(g)
+
+
+_affine.defvjp(lambda *arguments: (_affine.fun(*arguments), arguments), _affine_gradients)
+
+
+def affine(
+    x: Float[Array, "*rows inputs"], kernel: Float[Array, "inputs outputs"], bias: Array | None = None
+) -> Float[Array, "*rows outputs"]:
+    """`x @ kernel + bias`."""
+    rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1]).astype(kernel.dtype)
+    return _affine(rows, kernel, bias).reshape(*x.shape[:-1], kernel.shape[1])
+
+
+def _normalized(x: Rows, scale: Array, bias: Array | None, epsilon: float) -> tuple[Rows, tuple]:
+    wide = optimization_barrier(x).astype(jnp.float32)
+    if bias is not None:
+        wide -= wide.mean(-1, keepdims=True)
+    inverse = jax.lax.rsqrt(jnp.square(wide).mean(-1, keepdims=True) + epsilon)
+    unit = optimization_barrier((wide * optimization_barrier(inverse)).astype(scale.dtype))
+    return unit * scale if bias is None else unit * scale + bias, (unit, inverse, scale, bias)
+
+
+def _normalize_gradients(epsilon: float, saved: tuple, g: Rows) -> tuple[Rows, Array, Array | None]:
+    unit, inverse, scale, bias = saved
+    g = optimization_barrier(g)
+    scaled = (g * scale).astype(jnp.float32)
+    along = unit * (scaled * unit).mean(-1, keepdims=True)
+    across = scaled - along if bias is None else scaled - along - scaled.mean(-1, keepdims=True)
+    return (
+        optimization_barrier(across * inverse).astype(g.dtype),
+        column_sums(g * unit),
+        None if bias is None else column_sums(g),
+    )
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(3,))
+def _normalize(x: Rows, scale: Array, bias: Array | None, epsilon: float) -> Rows:
+    return _normalized(x, scale, bias, epsilon)[0]
+
+
+_normalize.defvjp(_normalized, _normalize_gradients)
+
+
+def normalize(
+    x: Float[Array, "*rows width"], scale: Array, bias: Array | None, epsilon: float
+) -> Float[Array, "*rows width"]:
+    """Layer normalization, or without a bias, RMS normalization."""
+    return _normalize(x.reshape(-1, x.shape[-1]).astype(scale.dtype), scale, bias, epsilon).reshape(x.shape)
