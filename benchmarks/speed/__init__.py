@@ -1,0 +1,1 @@
+"""compozoo beside PyTorch: `python -m benchmarks.speed`. docs/speed.md gives the method."""

@@ -1,0 +1,74 @@
+"""The command line of the speed benchmark."""
+
+import argparse
+import json
+import sys
+from datetime import UTC, datetime
+from importlib import metadata, util
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.cases import CASES
+from benchmarks.speed.race import race
+from compozoo.errors import CompozooError
+from compozoo.files import write_document
+from compozoo.runs import provenance
+
+FORMAT_VERSION = 1
+
+
+def _save(folder: Path, name: str, result: dict[str, Any]) -> None:
+    context = {
+        "case": name,
+        "date": datetime.now(UTC).date().isoformat(),
+        "commit": provenance.commit(),
+        "hardware": provenance.machine(),
+        "versions": {**provenance.versions(), "torch": metadata.version("torch")},
+    }
+    write_document(folder / f"{name}.json", FORMAT_VERSION, context | result)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.speed", description="Time compozoo beside PyTorch."
+    )
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}; by default all")
+    parser.add_argument(
+        "--json", action="store_true", help="print one object that maps each case to its figures"
+    )
+    parser.add_argument("--rounds", type=int, default=5, help="timed turns for each contender")
+    parser.add_argument(
+        "--no-compile", action="store_true", help="do not try torch.compile, which takes minutes"
+    )
+    parser.add_argument(
+        "--save", type=Path, metavar="DIR", help="write a record per case, as in results/benchmarks/speed"
+    )
+    arguments = parser.parse_args()
+    if strangers := set(arguments.cases) - set(CASES):
+        parser.error(f"unknown case {min(strangers)}; choose from {', '.join(CASES)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if util.find_spec("torch") is None:
+        parser.error("PyTorch is the baseline: pip install -e '.[baselines]'")
+
+    styles = ["usual", "sorted"] + ([] if arguments.no_compile else ["compiled"])
+    results = {}
+    for name in arguments.cases or CASES:
+        results[name] = result = race(CASES[name], styles, arguments.rounds)
+        line = (
+            f"{name}: {result['vs_usual']}x usual, {result['vs_best']}x best ({result['best']}), "
+            f"{result['share_of_matrix_peak']:.0%} of matrix peak, "
+            f"compiled in {result['compile_seconds']} s, {result['peak_memory_gb']} GB"
+        )
+        print(line, file=sys.stderr if arguments.json else sys.stdout, flush=True)
+        if arguments.save:
+            _save(arguments.save, name, result)
+    if arguments.json:
+        print(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except CompozooError as error:
+        sys.exit(f"error: {error}")

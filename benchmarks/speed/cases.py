@@ -1,0 +1,111 @@
+"""The cases of the speed benchmark, and what its contenders have in common."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+@dataclass(frozen=True)
+class Case:
+    """A recipe, and the functions that time it in compozoo (`ours`) and in PyTorch (`theirs`).
+
+    Attributes:
+        ours: `module:function`, given the case and a `Setup`, returning a `Contender`. It runs first, and
+            leaves the examples, the sizes and any weights in the setup's folder for `theirs`.
+        theirs: The same, for each PyTorch style.
+        steps: Training steps per round, or for decoding, steps of training before it.
+    """
+
+    recipe: str
+    ours: str
+    theirs: str
+    steps: int
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Setup(NamedTuple):
+    """`style` is `ours`, `usual`, `sorted` or `compiled`. Round 0 warms up and is not counted."""
+
+    style: str
+    rounds: int
+    folder: Path
+
+
+class Work(NamedTuple):
+    """What a round did: its real tokens, and for compozoo their arithmetic and the wait for input."""
+
+    tokens: int
+    flops: float = 0.0
+    input_seconds: float = 0.0
+    outputs: list[list[int]] | None = None
+
+
+class Contender(NamedTuple):
+    run_round: Callable[[int], Work]
+    parameters: int
+    compile_seconds: float | None = None
+    """If None, how much longer the warm-up round took than the others."""
+
+
+def resolve(address: str) -> Callable[[Case, Setup], Contender]:
+    module, function = address.split(":")
+    found: Callable[[Case, Setup], Contender] = getattr(import_module(f"benchmarks.speed.{module}"), function)
+    return found
+
+
+_TRAINING = "ours:training", "pytorch:training"
+CASES = {
+    "train-transformer-cogs": Case("transformer/cogs-paper", *_TRAINING, steps=2),
+    "train-transformer-scan": Case(
+        "transformer/scan-paper",
+        *_TRAINING,
+        steps=5,
+        overrides={"data.name": "scan/length", "data.dev_fraction": 0},
+    ),
+    "train-lstm-scan": Case(
+        "lstm-attention/scan-paper",
+        *_TRAINING,
+        steps=30,
+        overrides={"data.name": "scan/simple", "train.batch_size": 32, "model.teacher_forcing": 1.0},
+    ),
+    "decode-cogs": Case(
+        "transformer/cogs-paper",
+        "ours:decoding",
+        "pytorch:decoding",
+        steps=300,
+        overrides={
+            "train.batch_size": 16,
+            "train.microbatches": 1,
+            "optimizer.learning_rate": 0.0005,
+            "optimizer.warmup_steps": 50,
+            "optimizer.schedule": "linear",
+            "decode.max_length": 500,
+        },
+    ),
+    "finetune-t5-small-cogs": Case(
+        "t5/default",
+        "ours:training",
+        "t5_transformers:training",
+        steps=2,
+        overrides={
+            "data.name": "cogs",
+            "model.whole_words": 0,
+            "train": {"batch_size": 32, "buckets": 2},
+            "optimizer": {"name": "adam", "learning_rate": 0.0001, "clip_norm": 1.0, "freeze": []},
+        },
+    ),
+    "decode-t5-small": Case(
+        "t5/default",
+        "t5_ours:decoding",
+        "t5_transformers:decoding",
+        steps=0,
+        overrides={
+            "data.name": "cogs",
+            "model.prefix": "translate English to German: ",
+            "decode": {"max_length": 64, "batch_size": 256},
+        },
+    ),
+}
+MATRIX_PEAK = Case("", "ours:matrix_peak", "", steps=8)

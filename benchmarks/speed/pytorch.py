@@ -1,0 +1,135 @@
+"""PyTorch's side: the loops that the papers' code uses, and the fastest ones that we could write."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.speed.cases import Case, Contender, Setup, Work
+from benchmarks.speed.pytorch_models import AttentionLSTM, Transformer
+from compozoo.data_pipelines.vocabulary import END, PAD, START, UNKNOWN
+
+_USUAL_DECODING_BATCH = 32
+
+
+def padded(rows: Sequence[Sequence[int]]) -> Tensor:
+    return torch.nn.utils.rnn.pad_sequence(
+        [torch.tensor(row) for row in rows], batch_first=True, padding_value=PAD
+    )
+
+
+def _load(setup: Setup) -> tuple[dict[str, Any], Any]:
+    task = json.loads((setup.folder / "task.json").read_text())
+    config = task["config"]["model"]
+    words = (task["shapes"][f"{side}_embedding/table"][0] for side in ("source", "target"))
+    torch.manual_seed(0)
+    return task, (Transformer if config["name"] == "transformer" else AttentionLSTM)(config, *words)
+
+
+def batches_by_round(task: dict[str, Any], style: str) -> list[list[list[int]]]:
+    """The very batches that compozoo drew; or evenly spaced ones from all of train sorted by length."""
+    drawn: list[list[list[int]]] = task["batches"]
+    if style == "usual":
+        return drawn
+    items, rounds, size = task["items"], len(drawn) - 1, len(drawn[0][0])
+    order = sorted(range(len(items)), key=lambda row: (len(items[row]["target"]), len(items[row]["source"])))
+    count = rounds * len(drawn[0])
+    starts = ((np.arange(count) + 0.5) / count * (len(items) - size)).astype(int)
+    timed = [[order[start : start + size] for start in starts[number::rounds]] for number in range(rounds)]
+    return [timed[0] + timed[-1], *timed]
+
+
+def training(case: Case, setup: Setup) -> Contender:
+    task, model = _load(setup)
+    settings, items, batches = task["config"]["optimizer"], task["items"], batches_by_round(task, setup.style)
+    optimizer = torch.optim.Adam(model.parameters(), settings["learning_rate"], fused=setup.style != "usual")
+    if setup.style == "compiled":
+        model.compile_parts()
+
+    def run_round(number: int) -> Work:
+        tokens = 0
+        for rows in batches[number]:
+            source, target = (padded([items[row][side] for row in rows]) for side in ("source", "target"))
+            logits = model(source, torch.nn.functional.pad(target[:, :-1], (1, 0), value=START))
+            optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(
+                logits.flatten(0, 1), target.flatten(), ignore_index=PAD
+            ).backward()
+            torch.nn.utils.clip_grad_norm_(model.parameters(), settings["clip_norm"])
+            optimizer.step()
+            tokens += int((source != PAD).sum() + (target != PAD).sum())
+        return Work(tokens)
+
+    return Contender(run_round, sum(parameter.numel() for parameter in model.parameters()))
+
+
+def _best_token(logits: Tensor) -> Tensor:
+    logits[:, [PAD, UNKNOWN, START]] = -torch.inf
+    return logits.argmax(-1)
+
+
+def _decode_uncached(model: Transformer, source: Tensor, limit: int) -> Tensor:
+    """Run the decoder over the whole prefix at every step, until every row has ended."""
+    memory, tokens = model.encode(source), torch.full((len(source), 1), START)
+    while tokens.shape[1] <= limit and not (tokens == END).any(1).all():
+        token = _best_token(model.logits(model.decode(memory, source, tokens)[:, -1]))
+        tokens = torch.cat([tokens, token[:, None]], 1)
+    return tokens[:, 1:]
+
+
+def _decode_cached(model: Transformer, source: Tensor, limit: int) -> Tensor:
+    """Keep keys and values, and drop the finished rows whenever they are a quarter of the batch."""
+    memory, real = model.encode(source), (source != PAD)[:, None, None]
+    sources = [
+        torch.stack([model.project(layer.multihead_attn, memory, n) for n in (1, 2)])
+        for layer in model.decoder
+    ]
+    caches = [torch.empty(*keys.shape[:3], limit, keys.shape[4]) for keys in sources]
+    rows, token = torch.arange(len(source)), torch.full((len(source),), START)
+    outputs, done = torch.full((len(source), limit), END), torch.zeros(len(source), dtype=torch.bool)
+    for position in range(limit):
+        past = [cache[:, :, :, : position + 1] for cache in caches]
+        token = _best_token(model.cached_step(token, torch.tensor([position]), real, sources, past))
+        outputs[rows, position] = token
+        done |= token == END
+        if done.all():
+            break
+        if done.float().mean() >= 0.25:
+            keep = ~done
+            rows, token, real, done = rows[keep], token[keep], real[keep], done[keep]
+            sources = [keys[:, keep] for keys in sources]
+            caches = [torch.empty(*keys.shape[:3], limit, keys.shape[4]) for keys in sources]
+            for new, old in zip(caches, past, strict=True):
+                new[:, :, :, : position + 1] = old[:, keep]
+    return outputs
+
+
+def decoding(case: Case, setup: Setup) -> Contender:
+    task, model = _load(setup)
+    model.load_ours(np.load(setup.folder / "weights.npz"))
+    sources, limit = [item["source"] for item in task["items"]], task["config"]["decode"]["max_length"]
+    order, size, decode = list(range(len(sources))), _USUAL_DECODING_BATCH, _decode_uncached
+    if setup.style != "usual":
+        order, size, decode = sorted(order, key=lambda row: len(sources[row])), 64, _decode_cached
+    if setup.style == "compiled":
+        model.cached_step = torch.compile(model.cached_step, dynamic=True)
+    model.eval()
+
+    @torch.inference_mode()
+    def run_round(number: int) -> Work:
+        outputs = {}
+        # The uncached decoder takes minutes and has nothing to warm up.
+        for start in range(0, len(order), size) if number or setup.style != "usual" else ():
+            rows = order[start : start + size]
+            for row, tokens in zip(
+                rows, decode(model, padded([sources[r] for r in rows]), limit).tolist(), strict=True
+            ):
+                outputs[row] = tokens[: [*tokens, END].index(END)]
+        return Work(
+            sum(len(output) + 1 for output in outputs.values()), outputs=[outputs[r] for r in sorted(outputs)]
+        )
+
+    return Contender(run_round, sum(parameter.numel() for parameter in model.parameters()))
