@@ -155,6 +155,12 @@ class PieceFeaturizer(Featurizer):
             return [word for word in words if adapting.has_unknown(self.pieces, word)]
         return [word for word in words if word not in self.source_words]
 
+    def tokens(self, example: Example) -> tuple[list[str], list[str]]:
+        def labels(rows: Sequence[int]) -> list[str]:
+            return ["</s>" if row == END else self.pieces.decode([row]) or "_" for row in rows]
+
+        return labels(self.query(example.source)["source"].tolist()), labels(self._target_rows(example))
+
     def output_length(self, example: Example) -> int | None:
         rows = self._target_rows(example)
         writable = len(self.places(rows)) == len(rows) and self.pieces.decode(rows) == normalize(
