@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from compozoo import __version__
 from compozoo.data_pipelines.examples import Example, fingerprint, normalize
 from compozoo.data_pipelines.splitting import record
 from compozoo.data_pipelines.splitting.chernoff import ATOM_EXPONENT, COMPOUND_EXPONENT, chernoff_divergence
@@ -135,7 +135,7 @@ class _Splitter:
         sizes = reached if settings.method in ("length", "template") else wanted
         at_random = deal_at_random(units, sizes, settings.seed)[units.of_row]
         content = {
-            "compozoo_version": __version__,
+            "compozoo_version": metadata.version("compozoo"),
             "pool": {"spec": self.pool.spec, "rows": len(examples), "fingerprint": fingerprint(examples)},
             "structure": self.structure.name,
             "measure": settings.measure,
