@@ -24,20 +24,27 @@ from compozoo.models.layers.scan import Kernels, Products, plain_products, scan
 from compozoo.models.words import WordConfig, WordFeaturizer
 from compozoo.settings import Rate
 
+_STOP_LOGIT = 15.0
+
 
 class SyntacticAttentionConfig(WordConfig):
     source_start: Literal[True] = True
     meaning: PositiveInt = 120
     syntax: PositiveInt = 100
-    """The syntactic embedding and each direction of layer 1. Layer 2 has twice that, the decoder 4 times."""
+    hidden: PositiveInt = 100
+    """Each direction of the first layer. The second layer has twice that, and the decoder four times."""
+    word_dropout: Rate = 0.0
+    """How often training hides a whole word from the syntax stream. The paper never does."""
     dropout: Rate = 0.5
     """On the two embeddings."""
-    attend_to_start: bool = True
-    """As in the paper. The start token can then come to mean an output that only one example has."""
+    fixed_markers: bool = False
+    """Hide the start token, and let the end token mean only "stop". In the paper their meanings are learned,
+    and either can take over the meaning of a word that is only ever seen alone."""
 
 
 class Memory(NamedTuple):
     visible: Bool[Array, "batch source"]
+    stops: Bool[Array, "batch source"]
     meanings: Float[Array, "batch source meaning"]
     annotations: Float[Array, "batch source hidden"]
     first_query: Float[Array, "batch hidden"]
@@ -55,10 +62,10 @@ class SyntacticAttention(Autoregressive):
 
     def __init__(self, config: SyntacticAttentionConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
         self.config = config
-        size, words = config.syntax, len(featurizer.source)
+        size, words = config.hidden, len(featurizer.source)
         self.meaning = Embedding(words, config.meaning, rngs)
-        self.syntax = Embedding(words, size, rngs)
-        self.neighbours = Bidirectional("lstm", size, size, rngs)
+        self.syntax = Embedding(words, config.syntax, rngs)
+        self.neighbours = Bidirectional("lstm", config.syntax, size, rngs)
         self.edges = Embedding(2, 2 * size, rngs)
         self.annotate = Bidirectional("lstm", 2 * size, 2 * size, rngs)
         self.first_query = linear(4 * size, 4 * size, rngs)
@@ -68,6 +75,8 @@ class SyntacticAttention(Autoregressive):
     def _encode(self, source: Int[Array, "batch source"], noise: Noise) -> Memory:
         c, real = self.config, source != PAD
         syntax = noise.dropout(self.syntax(source), c.dropout)
+        if noise.active and c.word_dropout:
+            syntax = jnp.where(noise.coin((*source.shape, 1), c.word_dropout), 0, syntax)
         ahead, behind = jnp.split(self.neighbours(syntax, real)[0], 2, -1)
         # Each position gets the states on either side of its word, so that it does not see the word itself.
         around = jnp.concatenate([jnp.roll(ahead, 1, 1), jnp.roll(behind, -1, 1)], -1)
@@ -75,8 +84,15 @@ class SyntacticAttention(Autoregressive):
         around = around.at[:, 0].set(self.edges.table[0])
         annotations, last = self.annotate(around, real)
         meanings = noise.dropout(self.meaning(source), c.dropout)
-        visible = real if c.attend_to_start else real & (source != START)
-        return Memory(visible, meanings, annotations, jax.nn.relu(self.first_query(last[0])))
+        stops = (source == END) & c.fixed_markers
+        visible = real & (source != START) if c.fixed_markers else real
+        return Memory(
+            visible,
+            stops,
+            jnp.where(stops[..., None], 0, meanings),
+            annotations,
+            jax.nn.relu(self.first_query(last[0])),
+        )
 
     def _kernels(self) -> Kernels:
         return {"input": self.decoder.input_map, "state": self.decoder.state_map}
@@ -89,6 +105,13 @@ class SyntacticAttention(Autoregressive):
         state = self.decoder.update(carry.state, projected, products["state"](carry.state[0]))
         return Carry(state[0], state), weights
 
+    def _translate(
+        self, memory: Memory, weights: Float[Array, "batch target source"]
+    ) -> Float[Array, "batch target words"]:
+        logits = self.output(weights @ memory.meanings)
+        stop = (weights * memory.stops[:, None]).sum(-1, keepdims=True)
+        return logits + _STOP_LOGIT * stop * (jnp.arange(logits.shape[-1]) == END)
+
     def forward(self, batch: Batch, noise: Noise) -> Forward:
         memory = self._encode(batch["source"], noise)
         _, weights = scan(
@@ -99,7 +122,7 @@ class SyntacticAttention(Autoregressive):
             length=batch["target"].shape[1],
         )
         weights = weights.swapaxes(0, 1)
-        return Forward(self.output(weights @ memory.meanings), weights)
+        return Forward(self._translate(memory, weights), weights)
 
     def encode(self, batch: Batch) -> Memory:
         return self._encode(batch["source"], Noise())
@@ -111,4 +134,4 @@ class SyntacticAttention(Autoregressive):
         self, memory: Memory, cache: Carry, token: Int[Array, " batch"], position: Int[Array, ""]
     ) -> tuple[Float[Array, "batch words"], Carry]:
         cache, weights = self._step(plain_products(self._kernels()), memory, cache)
-        return self.output(weighted_sum(weights, memory.meanings)), cache
+        return self._translate(memory, weights[:, None])[:, 0], cache
