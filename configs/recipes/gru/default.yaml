@@ -1,0 +1,3 @@
+description: A bidirectional GRU with attention and copying, for your own data
+extends: lstm/default
+model: {cell: gru}

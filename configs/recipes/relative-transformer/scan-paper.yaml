@@ -1,0 +1,3 @@
+description: transformer/scan-paper with relative positions
+extends: transformer/scan-paper
+model: {positions: relative}

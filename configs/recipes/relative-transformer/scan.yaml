@@ -1,0 +1,3 @@
+description: transformer/scan with relative positions
+extends: transformer/scan
+model: {positions: relative}

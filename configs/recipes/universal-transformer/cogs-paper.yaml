@@ -1,0 +1,3 @@
+description: transformer/cogs-paper with one layer applied repeatedly
+extends: transformer/cogs-paper
+model: {universal: true}

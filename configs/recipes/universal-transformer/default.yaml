@@ -1,0 +1,3 @@
+description: transformer/default with one layer applied repeatedly
+extends: transformer/default
+model: {universal: true}

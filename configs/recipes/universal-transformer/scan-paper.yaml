@@ -1,0 +1,3 @@
+description: transformer/scan-paper with one layer applied repeatedly
+extends: transformer/scan-paper
+model: {universal: true}

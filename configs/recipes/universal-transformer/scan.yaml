@@ -1,0 +1,3 @@
+description: transformer/scan with one layer applied repeatedly
+extends: transformer/scan
+model: {universal: true}
