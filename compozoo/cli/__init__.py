@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from compozoo.cli import data, evaluate, export, listing, report, reproduce, score, split, train
+from compozoo.cli import conformance, data, evaluate, export, listing, report, reproduce, score, split, train
 from compozoo.errors import CompozooError
 from compozoo.messages import show_messages
 
@@ -22,6 +22,7 @@ app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("predict")(evaluate.predict)
 app.command("export")(export.export)
+app.command("conformance")(conformance.conformance)
 app.command("list")(listing.list_names)
 app.command("split")(split.split)
 app.command("divergence")(split.divergence)

@@ -1,0 +1,25 @@
+"""`compozoo conformance`."""
+
+import logging
+from typing import Annotated
+
+import typer
+
+from compozoo.errors import CompozooError
+
+
+def conformance(
+    recipe: Annotated[str, typer.Argument(help="A name or a YAML file. A small model is enough.")],
+    settings: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")] = None,
+) -> None:
+    """Check that a recipe's model keeps the contract that training and decoding rely on."""
+    from compozoo.config.recipes import parse_overrides
+    from compozoo.conformance import check_recipe
+
+    logging.getLogger("compozoo").setLevel(logging.ERROR)
+    failed = []
+    for outcome in check_recipe(recipe, parse_overrides(settings or [])):
+        print(f"{outcome.status:8}{outcome.check}{outcome.detail and ': '}{outcome.detail}", flush=True)
+        failed += [outcome.check] * (outcome.status == "failed")
+    if failed:
+        raise CompozooError(f"The model fails {', '.join(failed)}.")

@@ -1,0 +1,155 @@
+"""The conformance checks. Each raises `Violation`, saying what differed."""
+
+import shutil
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from compozoo.conformance.subject import ROWS, Subject
+from compozoo.data_pipelines.batching import Batch, BatchSpec, pad
+from compozoo.evaluation.predictor import Predictor
+from compozoo.evaluation.run import load
+from compozoo.models.compilation import jit
+from compozoo.models.layers.noise import Noise
+
+_LONG_TARGET = 150
+
+
+class Violation(AssertionError):
+    pass
+
+
+def _expect_close(actual: Any, expected: Any, complaint: str) -> None:
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    if not np.allclose(actual, expected, rtol=1e-4, atol=2e-4):
+        raise Violation(f"{complaint} (by up to {np.abs(actual - expected).max():.2g})")
+
+
+@jit
+def _loss(model: Any, batch: Batch) -> Any:
+    return jnp.array(model.loss(batch, None, jnp.int32(0)))
+
+
+@jit
+def _log_probs(model: Any, batch: Batch) -> Any:
+    return jax.nn.log_softmax(model.forward(batch, Noise()).logits)
+
+
+def padding(subject: Subject) -> None:
+    """The loss of a batch is the sum over its examples, however they are padded, bucketed or packed."""
+    items = [subject.featurizer.item(example) for example in subject.examples]
+    tight = pad(items)
+    whole = _loss(subject.model, tight)
+    loose = pad(items, {name: tuple(size + 5 for size in array.shape[1:]) for name, array in tight.items()})
+    alone = [
+        {name: np.stack([x[row], np.zeros_like(x[row])]) for name, x in loose.items()}
+        for row in range(len(items))
+    ]
+    total = sum(_loss(subject.model, batch) for batch in alone)
+    _expect_close(total, whole, "the loss changes with padding, empty rows or batch neighbours")
+    laid_out = subject.featurizer.batches(subject.examples, BatchSpec(len(items), buckets=1, microbatches=2))(
+        0
+    )
+    parts = [jax.tree.map(lambda x, n=n: x[n], arrays) for used, arrays in laid_out for n in range(used)]
+    total = sum(_loss(subject.model, batch) for batch in parts)
+    _expect_close(total, whole, "the loss changes when the batch is laid out for training")
+
+
+def neighbours(subject: Subject) -> None:
+    """A prediction is the same alone and beside a 60-word row, in greedy and in beam search."""
+    source = subject.examples[-1].source
+    long = " ".join((source.split() * 60)[:60])
+    for beams in (1, 4) if subject.model.capabilities.cached else (1,):
+        decode = subject.config.decode.model_copy(update={"beam_size": beams, "max_length": 12})
+        predictor = Predictor(subject.model, subject.featurizer, decode, subject.devices)
+        alone, beside = predictor([source])[0], predictor([long, source])[1]
+        if alone.text != beside.text:
+            raise Violation(f"with {beams} beams, {alone.text!r} became {beside.text!r} beside a longer row")
+
+
+def _long_batch(subject: Subject) -> Batch:
+    """Two rows of different source lengths, whose targets run on without ending."""
+    items = [subject.featurizer.item(example) for example in subject.examples]
+    tokens = np.concatenate([item["target"][:-1] for item in items])
+    targets = np.random.default_rng(0).choice(tokens, (2, _LONG_TARGET))
+    targets[:, -1] = subject.model.end_token
+    return pad([{**items[0], "target": targets[0]}, {**items[-1], "target": targets[1]}])
+
+
+def causality(subject: Subject) -> None:
+    """Changing target tokens from some position on moves no logits up to that position."""
+    batch, cut = _long_batch(subject), 40
+    later = batch["target"].copy()
+    later[:, cut:-1] = later[::-1, cut:-1]
+    later[:, cut] = [next(token for token in row[:cut] if token != row[cut]) for row in batch["target"]]
+    before, after = (
+        _log_probs(subject.model, {**batch, "target": target}) for target in (batch["target"], later)
+    )
+    _expect_close(
+        after[:, : cut + 1], before[:, : cut + 1], "logits depend on the token to predict, or later ones"
+    )
+
+
+@jit
+def _stepwise_log_probs(model: Any, batch: Batch) -> Any:
+    memory = model.encode({name: array for name, array in batch.items() if name != "target"})
+
+    def step(cache: Any, now: Any) -> tuple[Any, Any]:
+        logits, cache = model.decode_step(memory, cache, *now)
+        return cache, jax.nn.log_softmax(logits)
+
+    inputs = model.previous_tokens(batch["target"]).T, jnp.arange(_LONG_TARGET)
+    return jax.lax.scan(step, model.init_cache(memory, _LONG_TARGET), inputs)[1].swapaxes(0, 1)
+
+
+def caching(subject: Subject) -> None:
+    """Decoding step by step gives the logits of the full pass, over 150 positions."""
+    batch = _long_batch(subject)
+    full = _log_probs(subject.model, batch)
+    stepwise = _stepwise_log_probs(subject.model, batch)[..., : full.shape[-1]]
+    _expect_close(stepwise, full, "cached decoding disagrees with the full pass")
+
+
+def overfitting(subject: Subject) -> None:
+    """The one training loop teaches it 16 rows."""
+    correct = subject.trained.result["correct"]
+    if correct < len(subject.examples):
+        raise Violation(
+            f"it gets {correct} of its {ROWS} training rows right after {subject.trained.step} steps"
+        )
+
+
+def saving(subject: Subject) -> None:
+    """A run folder that has been moved holds the same featurizer and gives the same predictions."""
+    moved = load(
+        shutil.copytree(subject.trained.path, subject.folder / "moved"), overrides={"devices.count": 1}
+    )
+    for example in subject.examples:
+        fitted, loaded = (f.item(example) for f in (subject.featurizer, moved.blueprint.featurizer))
+        if any(not np.array_equal(fitted[name], loaded[name]) for name in fitted):
+            raise Violation(f"the loaded featurizer gives other arrays for {example.source!r}")
+    sources = [example.source for example in subject.examples]
+    in_memory = Predictor(
+        subject.trained.predictor.model, subject.featurizer, moved.config.decode, subject.devices
+    )
+    if moved.predict(sources) != [prediction.text or "" for prediction in in_memory(sources)]:
+        raise Violation("the loaded run predicts differently")
+
+
+class Check(NamedTuple):
+    run: Callable[[Subject], None]
+    needs: str = ""
+    """The capability without which it does not apply."""
+
+
+CHECKS = {
+    "padding": Check(padding),
+    "neighbours": Check(neighbours),
+    "causality": Check(causality, "causal"),
+    "caching": Check(caching, "cached"),
+    "overfitting": Check(overfitting),
+    "saving": Check(saving),
+}

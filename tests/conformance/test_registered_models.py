@@ -1,0 +1,16 @@
+"""Every registered model needs a tiny recipe in `recipes/`, and must pass all checks that apply to it."""
+
+from pathlib import Path
+
+import pytest
+
+from compozoo.conformance import check_recipe
+from compozoo.models.registry import MODELS
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_model_conforms(model):
+    outcomes = list(check_recipe(Path(__file__).parent / "recipes" / f"{model}.yaml"))
+    assert [outcome for outcome in outcomes if outcome.status == "failed"] == []
+    passed = {outcome.check for outcome in outcomes if outcome.status == "passed"}
+    assert passed >= {"padding", "neighbours", "overfitting", "saving"}
