@@ -43,13 +43,17 @@ def explained(advice: str) -> Iterator[None]:
         raise
 
 
+def _physical_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
 def check_fits(compiled: Any) -> None:
     """On the CPU the system would kill the process without a word, so look before running."""
     analysis = compiled.memory_analysis()
     if jax.default_backend() != "cpu" or analysis is None or not hasattr(os, "sysconf"):
         return
     needed = analysis.temp_size_in_bytes + analysis.argument_size_in_bytes
-    present = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    present = _physical_memory()
     if needed > present:
         raise UserError(
             f"Out of memory: a step needs {needed / 1e9:.0f} GB, and there are {present / 1e9:.0f}. "

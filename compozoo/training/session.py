@@ -110,6 +110,8 @@ def train_config(
     benchmark = benchmark or load_benchmark(config)
     monitor = Monitor(config.train, benchmark)
     manifest = _manifest(config, benchmark)
+    if config.init_from and not origin and not hub.is_checkpoint(config.init_from) and not out.exists():
+        RunFolder(Path(config.init_from).expanduser()).manifest()  # a wrong name leaves no folder behind
     with ExitStack() as cleanup:
         devices.write_once(lambda: cleanup.callback(folder.lock().release))
         devices.write_once(lambda: folder.declare(manifest))

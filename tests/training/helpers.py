@@ -1,0 +1,39 @@
+import numpy as np
+
+import compozoo
+from compozoo.runs.metrics import read_metrics
+
+
+def signal_at(step, name):
+    """A prelude that makes a process signal itself as the dispatch that holds `step` ends."""
+    return f"""
+import os, signal
+from compozoo.training.step import Trainer
+advance = Trainer.advance
+def signalling(self, state, dispatch, steps):
+    result = advance(self, state, dispatch, steps)
+    if {step} - 1 in steps:
+        os.kill(os.getpid(), signal.{name})
+    return result
+Trainer.advance = signalling
+"""
+
+
+def finish(process, code=0):
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == code, err
+    return out, err
+
+
+def assert_same_run(folder, reference, tolerance=0.0):
+    run = compozoo.load(folder)
+    for name, expected in reference.weights.items():
+        np.testing.assert_allclose(run.weights[name], expected, atol=tolerance, rtol=0, err_msg=name)
+    lines, expected = (read_metrics(r.path / "metrics.jsonl") for r in (run, reference))
+    assert [line["step"] for line in lines] == [line["step"] for line in expected]
+    np.testing.assert_allclose(
+        [line["loss"] for line in lines], [line["loss"] for line in expected], atol=tolerance, rtol=0
+    )
+    outputs = [(r.path / "predictions" / "test.txt").read_text() for r in (run, reference)]
+    assert outputs[0] == outputs[1]
+    assert (run.result["n"], run.result["correct"]) == (reference.result["n"], reference.result["correct"])

@@ -1,0 +1,75 @@
+from collections import Counter
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from compozoo.data_pipelines.batching import BatchSpec, Bucketed, Packed, draw
+from compozoo.data_pipelines.batching.feed import feed
+
+
+def numbered_items(lengths):
+    """Every token of item n is n + 1."""
+    return [
+        {"source": np.full(s, n, np.int32), "target": np.full(t, n, np.int32)}
+        for n, (s, t) in enumerate(lengths, 1)
+    ]
+
+
+@pytest.mark.parametrize("layout", [Bucketed, Packed])
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(
+    lengths=st.lists(
+        st.tuples(st.integers(1, 12), st.integers(1, 30) | st.just(900)), min_size=1, max_size=40
+    ),
+    size=st.sampled_from([2, 6, 16, 50]),
+    microbatches=st.integers(1, 4),
+    step=st.integers(0, 1000),
+)
+def test_the_hosts_rows_hold_exactly_the_drawn_batch(layout, lengths, size, microbatches, step):
+    items = numbered_items(lengths)
+    specs = [
+        BatchSpec(size, 7, microbatches=microbatches, row_multiple=2, shard=(host, 2)) for host in range(2)
+    ]
+    shares = [layout(items, spec)(step) for spec in specs]
+    assert [part.used for part in shares[0]] == [part.used for part in shares[1]]
+    for side in ("source", "target"):
+        found = np.concatenate([arrays[side][:used].ravel() for share in shares for used, arrays in share])
+        drawn = np.concatenate([items[index][side] for index in draw(specs[0], step, len(items))])
+        assert Counter(found[found > 0].tolist()) == Counter(drawn.tolist())
+    for used, arrays in shares[0]:
+        for source, target in zip(
+            *(np.concatenate(arrays[side][: max(used, 1)]) for side in ("source", "target")), strict=True
+        ):
+            assert list(dict.fromkeys(source[source > 0])) == list(dict.fromkeys(target[target > 0]))
+
+
+def test_each_epoch_shows_every_row_once_in_a_new_order():
+    seen = np.concatenate([draw(BatchSpec(4, seed=1), step, 13) for step in range(13)]).reshape(4, 13)
+    assert (np.sort(seen) == np.arange(13)).all()
+    assert len({tuple(epoch) for epoch in seen}) == 4
+    assert (draw(BatchSpec(4, seed=2), 0, 13) != seen[0, :4]).any()
+
+
+@pytest.mark.parametrize(("layout", "least"), [(Bucketed, 0.45), (Packed, 0.7)])
+def test_little_is_padding_even_with_an_outlier(layout, least):
+    targets = np.random.default_rng(0).geometric(0.1, 3000) + 2  # a plain padded batch would be 0.23 full
+    source = layout(
+        numbered_items([*((1 + t // 3, t) for t in targets), (9, 2000)]), BatchSpec(128, buckets=4)
+    )
+    used = [arrays["target"][:count] for step in range(48) for count, arrays in source(step)]
+    assert sum((rows > 0).sum() for rows in used) / sum(rows.size for rows in used) > least
+
+
+def test_tf_data_and_numpy_give_the_same_batches():
+    source = Bucketed(numbered_items([(n % 5 + 1, n % 17 + 1) for n in range(60)]), BatchSpec(8))
+    plan = [range(3, 6), range(6, 7), range(7, 10), range(10, 12)]
+    through_tf, plain = (list(feed(source, plan, 3, engine)) for engine in ("tfdata", "numpy"))
+    jax.tree.map(np.testing.assert_array_equal, through_tf, plain)
+    np.testing.assert_array_equal(plain[2][0].arrays["target"][1], source(8)[0].arrays["target"])
+
+    import tensorflow as tf
+
+    assert {device.device_type for device in tf.config.get_visible_devices()} == {"CPU"}

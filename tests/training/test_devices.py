@@ -1,0 +1,105 @@
+"""Several devices and hosts, simulated on the CPU and on loopback."""
+
+import json
+import signal
+import socket
+
+import jax
+import pytest
+
+from compozoo import UserError
+from compozoo.devices import cluster, memory, workers
+from compozoo.devices.cluster import Cluster, join_arguments
+from tests.training.helpers import assert_same_run, finish, signal_at
+
+ROUNDING = 2e-4
+
+
+@pytest.mark.parametrize("resumed_on", [1, 2])
+def test_a_run_sharded_over_4_devices_continues_on_fewer(resumed_on, recipe, unbroken, tmp_path, spawn):
+    command = "train", recipe, "--out", tmp_path / "run"
+    _, err = finish(spawn(*command, "devices.fsdp=true", devices=4, prelude=signal_at(12, "SIGTERM")), 143)
+    assert "devices: 4 x cpu, weights sharded; global batch 4" in err
+    assert "Resuming from step 12" in finish(spawn(*command, devices=resumed_on))[1]
+    assert_same_run(tmp_path / "run", unbroken, ROUNDING)
+
+
+def test_4_devices_score_7_rows_as_one_does(unbroken, tmp_path, spawn):
+    out, _ = finish(spawn("eval", unbroken.path, "--json", "--predictions", tmp_path / "out.txt", devices=4))
+    assert (json.loads(out)["n"], json.loads(out)["correct"]) == (7, unbroken.result["correct"])
+    assert (tmp_path / "out.txt").read_text() == (unbroken.path / "predictions" / "test.txt").read_text()
+
+
+def test_a_batch_that_does_not_divide_is_refused(recipe, tmp_path, spawn):
+    _, err = finish(spawn("train", recipe, "--out", tmp_path / "run", "train.batch_size=10", devices=4), 2)
+    assert "train.batch_size=12" in err and "devices.count=2" in err
+    assert not (tmp_path / "run").exists()
+
+
+def test_two_hosts_train_resume_after_a_kill_and_evaluate(recipe, unbroken, tmp_path, spawn):
+    def hosts(*command, preludes=("", "")):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            flags = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--num-processes", 2
+        return [
+            spawn(*command, *flags, "--process-id", n, prelude=prelude) for n, prelude in enumerate(preludes)
+        ]
+
+    run = tmp_path / "run"
+    first, second = hosts("train", recipe, "--out", run, preludes=("", signal_at(8, "SIGKILL")))
+    finish(second, -signal.SIGKILL)
+    first.communicate(timeout=600)
+    assert first.returncode != 0
+
+    (out, err), silent = map(finish, hosts("train", recipe, "--out", run, "devices.fsdp=true"))
+    assert "2 x cpu on 2 hosts" in err and "Resuming from step 5" in err and "exact match" in out
+    assert silent == ("", "")
+    assert_same_run(run, unbroken, ROUNDING)
+
+    (tmp_path / "one").mkdir()
+    (tmp_path / "one" / "test.tsv").write_text("dax\tDAX\n")
+    (out, _), silent = map(finish, hosts("eval", run, "--data", tmp_path / "one", "--json"))
+    assert json.loads(out)["n"] == 1 and silent == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("environment", "has_tpu", "method"),
+    [
+        ({}, False, None),
+        ({"SLURM_JOB_ID": "7", "SLURM_NTASKS": "1", "SLURM_STEP_NUM_TASKS": "1"}, False, None),
+        ({"SLURM_JOB_ID": "7", "SLURM_NTASKS": "8"}, False, None),
+        ({"SLURM_JOB_ID": "7", "SLURM_STEP_NUM_TASKS": "8"}, False, "slurm"),
+        ({"SLURM_STEP_NUM_TASKS": "8", "COMPOZOO_SINGLE_HOST": "1"}, True, None),
+        ({"TPU_WORKER_HOSTNAMES": "a,b"}, True, "gketpu"),
+        ({"TPU_WORKER_HOSTNAMES": "localhost"}, True, None),
+        ({}, True, "gcetpu"),
+    ],
+)
+def test_the_cluster_is_recognised_without_asking_anyone(environment, has_tpu, method, monkeypatch):
+    monkeypatch.setattr(cluster, "_has_tpu", lambda: has_tpu)
+    assert join_arguments(Cluster(), environment) == (method and {"cluster_detection_method": method})
+
+
+def test_a_one_task_slurm_job_uses_all_its_devices(recipe, tmp_path, spawn, monkeypatch):
+    for name in ("JOB_ID", "NTASKS", "STEP_NUM_TASKS"):
+        monkeypatch.setenv(f"SLURM_{name}", "1")
+    assert (
+        "devices: 2 x cpu;"
+        in finish(spawn("train", recipe, "--steps", 0, "--out", tmp_path / "run", devices=2))[1]
+    )
+
+
+def test_seeds_share_gpus_on_purpose_and_cores_without_overlap(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    slots = [tuple(slot.environment.values()) for slot in workers.plan_slots(4, "gpu")]
+    assert slots == [("3", "0.400"), ("5", "0.400")] * 2
+    monkeypatch.setattr(workers.os, "sched_getaffinity", lambda _: {0, 1, 2, 3}, raising=False)
+    assert [slot.cores for slot in workers.plan_slots(9, "cpu")] == [{0}, {1}, {2}, {3}]
+    assert [slot.cores for slot in workers.plan_slots(2, "cpu")] == [{0, 2}, {1, 3}]
+
+
+def test_running_out_of_memory_says_what_to_change(recipe, tmp_path, cli, monkeypatch):
+    with pytest.raises(UserError, match="Lower decode"), memory.explained(memory.DECODING_ADVICE):
+        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate")
+    monkeypatch.setattr(memory, "_physical_memory", lambda: 1000)
+    code, _, err = cli("train", recipe, "--out", tmp_path / "run")
+    assert code == 2 and "train.microbatches" in err
