@@ -7,7 +7,6 @@ import re
 import shutil
 import string
 import tarfile
-import tempfile
 import zlib
 from pathlib import Path
 from typing import IO, Any
@@ -53,10 +52,13 @@ def _extract_once(source: Path, is_archive: bool) -> Path:
         with FileLock(f"{folder}.lock"):
             if not folder.is_dir():
                 logger.info("Reading %s. This takes minutes for the whole corpus, the first time.", source)
-                with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                    (partial := Path(scratch) / "partial").mkdir()
+                partial = folder.with_suffix(".partial")
+                partial.mkdir(exist_ok=True)
+                try:
                     _extract(source, is_archive, partial)
                     partial.rename(folder)
+                finally:
+                    shutil.rmtree(partial, ignore_errors=True)
     except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
         raise UserError(f"Cannot extract {source} into {folder}: {error}.") from error
     return folder

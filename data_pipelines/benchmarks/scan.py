@@ -17,7 +17,7 @@ def load(name: str) -> Benchmark:
     Its resources are `commands`, every example of the language, and `word_classes`, which maps `verbs` and
     `directions` each to a dict from source word to action.
     """
-    resources = {
+    resources: dict[str, Callable[[], object]] = {
         "commands": commands,
         "word_classes": lambda: {"verbs": dict(VERBS), "directions": dict(DIRECTIONS)},
     }

@@ -17,7 +17,8 @@ def parse(tokens: Sequence[str], notation: str) -> Tree:
     def node(depth: int) -> Tree:
         if depth > MAX_NESTING:
             raise malformed(f"nested deeper than the limit of {MAX_NESTING}")
-        label, children = [], []
+        label: list[str] = []
+        children: list[Tree] = []
         while unread and unread[-1] not in ("(", ",", ")"):
             label.append(unread.pop())
         if not label:

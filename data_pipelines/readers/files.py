@@ -1,7 +1,9 @@
 """Reading the examples of one file, or of two line-aligned files."""
 
+import gc
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from compozoo.data_pipelines.examples import Example
@@ -33,6 +35,19 @@ def read_examples(path: Path, options: ReadOptions | None = None) -> list[Exampl
     return reading.finish()
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Rows hold no cycles, and scanning millions of them again and again costs more than reading them."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def parse(lines: list[str], layout: FileFormat, reading: Reading) -> None:
     """Add the examples on some lines to `reading`."""
     if layout in ("json", "jsonl"):

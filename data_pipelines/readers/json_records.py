@@ -184,7 +184,7 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
     if all(type(value) is str for value in record.values()):
         return record
     _check_depth(record, 1)
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in record.items():
         opened = isinstance(value, dict) and value and not columns.is_usual(name, "source")
         if opened and (name == "translation" or not columns.is_usual(name, "target")):

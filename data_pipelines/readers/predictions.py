@@ -33,7 +33,8 @@ def read_predictions(
     if layout in ("json", "jsonl"):
         found = _from_json(lines, reading)
     else:
-        found = _from_table(lines, layout, reading) or _from_lines(lines, layout, len(gold), reading)
+        table = _from_table(lines, layout, reading)
+        found = _from_lines(lines, layout, len(gold), reading) if table is None else table
     if reading.bad_rows:
         raise reading.error(*reading.bad_rows[0])
     if len(found) != len(gold):

@@ -31,6 +31,8 @@ def read_table(rows: Sequence[Row], reading: Reading) -> None:
         _note_unknown_header(first, reading)
     else:
         note_split_column(first.cells, first.number, reading)
+        if reading.options.header is None and columns.key(first.cells[chosen.source]) in ("x", "in"):
+            reading.note(first.number, "taken for column names. If it is an example, use --no-header.")
         _add_rows(rows[position + 1 :], chosen, width, first, reading)
 
 

@@ -43,8 +43,10 @@ def clean(text: str) -> str:
     """A text under the one whitespace rule, with its accents composed as most keyboards type them."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
-    cleaned = normalize(text)
-    return text if cleaned == text else cleaned  # Sharing the string halves the memory.
+    # Most texts are clean already. The space is the only whitespace that counts as printable.
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return normalize(text)
 
 
 def too_long(name: object, number: int) -> UserError:

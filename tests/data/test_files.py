@@ -181,6 +181,7 @@ def test_tsv_is_literal(rows, save):
     [
         ('"a, b"\tc\nd\te\n', [("a, b", "c"), ("d", "e")], "line 1: .* taken for Excel's"),
         ('a\t"c"\nd\te\n', [("a", '"c"'), ("d", "e")], "line 1: .* kept as text"),
+        ("x\ty\na\tb\n", [("a", "b")], "line 1: taken for column names"),
         ("Notes\nsource\ttarget\na\tb\n", [("a", "b")], "line 1: skipped 'Notes'"),
         ("en\tfr\na\tb\nc\td\n", [("en", "fr"), ("a", "b"), ("c", "d")], "line 1: .* use --header"),
         ("source\ttarget\tsplit\na\tb\ttest\n", [("a", "b")], "'split' is not used"),
