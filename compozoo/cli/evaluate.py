@@ -11,7 +11,7 @@ from compozoo.cli.clusters import Coordinator, ProcessCount, ProcessId, join_clu
 from compozoo.cli.summary import print_score
 from compozoo.errors import UserError, unknown
 
-RunArgument = Annotated[str, typer.Argument(help="A run folder.")]
+RunArgument = Annotated[str, typer.Argument(help="A run folder, or a pretrained model as hf:NAME.")]
 Checkpoint = Annotated[
     str | None, typer.Option(metavar="last|best|STEP", help="Default: the one that the recipe selects.")
 ]
@@ -83,6 +83,10 @@ def predict(
     ] = None,
     file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Inputs, one per line.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Make an unseen word an error.")] = False,
+    explain: Annotated[
+        bool,
+        typer.Option("--explain", help="Show under each output how it came about, if the model can say."),
+    ] = False,
     checkpoint: Checkpoint = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as decode.beam_size=4.")
@@ -99,5 +103,7 @@ def predict(
     sources = list(texts or [])
     if file is not None or not texts:
         sources += read_sources(file or "-")
-    for output in loaded.predict(sources, strict=strict):
-        print(" ".join(output.split()))
+    for answer in loaded.answers(sources, strict=strict):
+        print(" ".join((answer.text or "").split()))
+        for line in answer.note.splitlines() if explain else ():
+            print(f"  {line}")

@@ -9,6 +9,7 @@ import numpy as np
 
 from compozoo.config.schema import Config
 from compozoo.data_pipelines.augmenters import augment
+from compozoo.data_pipelines.auxiliary.tasks import auxiliary_task
 from compozoo.data_pipelines.examples import Benchmark, Example
 from compozoo.data_pipelines.specs import load_data
 from compozoo.errors import UserError, unknown
@@ -20,6 +21,13 @@ def load_benchmark(config: Config) -> Benchmark:
         raise UserError(f"The recipe {config.recipe} names no data. Give some with --data.")
     options: dict[str, Any] = config.data.read_options
     benchmark = load_data(config.data.name, seed=config.seed, **options)
+    if config.data.auxiliary:
+        # It is made from the rows that the main task trains on, and so never from a dev split cut from them.
+        return auxiliary_task(config.data.auxiliary, _with_dev_split(benchmark, config), config.seed)
+    return _with_dev_split(benchmark, config)
+
+
+def _with_dev_split(benchmark: Benchmark, config: Config) -> Benchmark:
     if not config.data.dev_fraction or "train" not in benchmark:
         return benchmark
 

@@ -1,7 +1,7 @@
 """The keys of a recipe, with their types and defaults."""
 
 from dataclasses import fields
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -17,6 +17,7 @@ from pydantic import (
 
 from compozoo.config.augmenters import read_augmenter
 from compozoo.data_pipelines.augmenters import Augmenter
+from compozoo.data_pipelines.auxiliary.settings import AuxiliaryConfig
 from compozoo.data_pipelines.read_options import FileFormat, Quotes, ReadOptions
 from compozoo.models.base import ModelConfig
 from compozoo.models.search import DecodeConfig
@@ -36,6 +37,8 @@ class DataConfig(Settings):
     """Readers and writers of the target notation to hand to the model."""
     augment: tuple[Annotated[SerializeAsAny[Augmenter], BeforeValidator(read_augmenter)], ...] = ()
     """Applied to train, in order: names, or entries such as `{name: csl, samples: 1000}`."""
+    auxiliary: AuxiliaryConfig | None = None
+    """Train on an auxiliary task, made from this data's sources or from a text file."""
 
     # How to read a user's files: see `ReadOptions`.
     source_column: str | None = Field(None, coerce_numbers_to_str=True)
@@ -140,3 +143,7 @@ class Config(Settings):
     optimizer: OptimizerConfig = OptimizerConfig()
     decode: DecodeConfig = DecodeConfig()
     devices: DeviceConfig = DeviceConfig()
+    stages: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], dict[str, Any] | None] = Field(
+        default_factory=dict
+    )
+    """Runs to train first, in order, each named and given as changes to this recipe. `null` drops one."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,10 @@ from compozoo.errors import UserError, unknown
 from compozoo.evaluation.ceiling import warn_if_capped
 from compozoo.evaluation.evaluation import Evaluation, describe_unseen, evaluate
 from compozoo.evaluation.predictor import Predictor
+from compozoo.evaluation.pretrained import open_checkpoint
 from compozoo.models.featurizer import Prediction
+from compozoo.models.pretrained import hub
+from compozoo.models.pretrained.exporting import export
 from compozoo.models.registry import model_type
 from compozoo.models.weights import Blueprint, Weights
 from compozoo.runs.checkpoints import Checkpoints
@@ -51,8 +54,15 @@ class Run:
         return read_record(file)
 
     @cached_property
+    def fallback(self) -> "Run | None":
+        """The run that `decode.fallback` names. Its own fallback is not followed."""
+        name = self.config.decode.fallback
+        return load(name, overrides={"decode.fallback": None}) if name else None
+
+    @cached_property
     def predictor(self) -> Predictor:
-        return Predictor.of(self.blueprint, self.weights, self.config, self.devices)
+        own = Predictor.of(self.blueprint, self.weights, self.config, self.devices)
+        return replace(own, fallback=self.fallback.predictor) if self.fallback else own
 
     def answers(self, sources: Sequence[str], *, strict: bool = False) -> list[Prediction]:
         """Like `predict`, with whether each output hit the length limit, and the model's notes."""
@@ -70,7 +80,7 @@ class Run:
         return answers
 
     def predict(self, sources: str | Sequence[str], *, strict: bool = False) -> list[str]:
-        """An output per source, empty for an abstention. An unseen word is a warning, or with `strict` an error."""
+        """An output per source, empty for an abstention. With `strict`, an unseen word is an error."""
         sources = [sources] if isinstance(sources, str) else list(sources)
         return [answer.text or "" for answer in self.answers(sources, strict=strict)]
 
@@ -87,7 +97,8 @@ class Run:
         """Score a split, by default the headline one, of `data` or of the run's own data."""
         benchmark = self.benchmark(data)
         split = split or benchmark.headline_split
-        known = RunFolder(self.path).manifest().data.get(split) if data is None else None
+        folder = RunFolder(self.path)
+        known = folder.manifest().data.get(split) if data is None and folder.manifest_file.exists() else None
         if known and known["hash"] != fingerprint(benchmark[split]):
             logger.warning(
                 "The %s split of %s has changed since this run was trained.", split, benchmark.name
@@ -96,16 +107,24 @@ class Run:
         warn_if_capped(evaluation.ceiling, split, self.config.decode.max_length)
         return evaluation
 
+    def export(self, out: str | Path) -> None:
+        """Write a T5 or BART as a new folder in the Hugging Face format."""
+        export(self.blueprint, self.weights, self.config.decode, Path(out).expanduser())
+
 
 def load(
     run: str | Path, checkpoint: str | int | None = None, overrides: Mapping[str, Any] | None = None
 ) -> Run:
-    """Open a run folder.
+    """Open a run folder, or a pretrained T5 or BART as `hf:NAME` or `hf:FOLDER`.
 
     Args:
         checkpoint: `last`, `best` (on dev) or a step. By default, the one that the recipe selects.
         overrides: Settings of `decode`, `devices` or `data`, such as `{"decode.beam_size": 4}`.
     """
+    if hub.is_checkpoint(str(run)):
+        if checkpoint is not None:
+            raise UserError(f"{run} is a single set of weights, with no checkpoints to choose from.")
+        return Run(*open_checkpoint(str(run), overrides or {}, _ADJUSTABLE))
     folder = RunFolder(Path(run).expanduser())
     # A run is not tied to the hardware that trained it.
     saved = folder.manifest().config

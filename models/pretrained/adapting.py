@@ -83,7 +83,8 @@ def with_novel_words(pieces: Pieces, words: Words, patterns: Sequence[str]) -> P
 
 def with_whole_words(pieces: Pieces, words: Words, most: int) -> Pieces:
     """Join the target words that save most pieces. Source words are left as pretraining knew them."""
-    frequent = (word for word, count in words.targets.items() if count > 1 and word not in words.sources)
+    copied = {word.casefold() for word in words.sources}
+    frequent = (word for word, count in words.targets.items() if count > 1 and word.casefold() not in copied)
     lengths = _split_up(pieces, frequent if most else ())
     best = sorted(lengths, key=lambda word: (-(lengths[word] - 1) * words.targets[word], word))[:most]
     if best:

@@ -1,12 +1,12 @@
 """From `hf:NAME`, `hf:NAME@REVISION` or a path to a folder on this machine."""
 
-import logging
 import os
+import sys
 from pathlib import Path
+from typing import Any
 
 from compozoo.errors import UserError
 
-logger = logging.getLogger(__name__)
 PREFIX = "hf:"
 SMALL_FILES = ["config.json", "generation_config.json", "compozoo.json", "tokenizer.json", "spiece.model"]
 WEIGHT_FILES = ["model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors"]
@@ -39,12 +39,23 @@ def fetch(spec: str, files: list[str]) -> Path:
     if name.startswith((".", "/", "~")):
         problem = "is a file. Name the folder that holds it" if os.path.isfile(name) else "does not exist"  # noqa: PTH113
         raise UserError(f"The checkpoint folder {name} {problem}.")
-    import huggingface_hub
+    from huggingface_hub import snapshot_download
 
+    bars = _progress_bars(shown=files is WEIGHT_FILES and sys.stderr.isatty())
     try:
-        return Path(huggingface_hub.snapshot_download(name, revision=revision or None, allow_patterns=files))
+        return Path(snapshot_download(name, revision=revision or None, allow_patterns=files, tqdm_class=bars))
     except Exception as error:  # the client lets the errors of its HTTP library through
         raise UserError(_explain(error, name, revision)) from error
+
+
+def _progress_bars(shown: bool) -> Any:
+    from huggingface_hub.utils import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **{**options, "disable": not shown, "leave": False})
+
+    return Bar
 
 
 def _explain(error: BaseException, name: str, revision: str) -> str:

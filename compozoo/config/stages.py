@@ -1,0 +1,42 @@
+"""The recipes of the stages that come before a recipe's own training."""
+
+from compozoo.config.recipes import flatten, merge
+from compozoo.config.resolve import changed
+from compozoo.config.schema import Config
+from compozoo.errors import UserError
+
+# These describe the main task's data, and do not carry over to an auxiliary task.
+_MAIN_TASK_ONLY = {"data.augment": [], "train.select": "last", "train.patience": 0}
+_SHARED = ("stages", "init_from", "model.name")
+
+
+def stage_configs(config: Config) -> dict[str, Config]:
+    """Each stage's own recipe, in order: `config` with the stage's changes."""
+    stages: dict[str, Config] = {}
+    for name, changes in config.stages.items():
+        if changes is None:
+            continue
+        keys = flatten(merge({}, changes))
+        for key in (key for key in keys if key.startswith(_SHARED)):
+            raise UserError(f"stages.{name} sets {key}, which belongs to the recipe as a whole.")
+        inherited = {
+            "recipe": f"{config.recipe}, stage {name}",
+            "init_from": f"stage:{list(stages)[-1]}" if stages else config.init_from,
+            "decode.fallback": None,
+            **(_MAIN_TASK_ONLY if any(key.startswith("data.auxiliary") for key in keys) else {}),
+        }
+        try:
+            stages[name] = changed(config.model_copy(update={"stages": {}}), inherited | keys)
+        except UserError as error:
+            raise UserError(f"In stages.{name}: {error}") from error
+    return stages
+
+
+def knowledge_from_stages(config: Config) -> list[str]:
+    """What the stages are given that the main task's training pairs do not hold."""
+    found = []
+    for stage in stage_configs(config).values():
+        found += [*stage.extra_knowledge, *stage.data.resources]
+        found += ["other data"] * (stage.data.name != config.data.name)
+        found += stage.data.auxiliary.extra_knowledge if stage.data.auxiliary else []
+    return found
