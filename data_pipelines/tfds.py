@@ -93,7 +93,7 @@ def _fields(builder: Any, options: ReadOptions) -> list[str]:
         for name, feature in (features.items() if hasattr(features, "items") else ())
         if getattr(feature, "shape", None) == () and feature.tf_dtype == native.tensorflow().string
     ]
-    keys = builder.info.supervised_keys or ()
+    keys = list(builder.info.supervised_keys or ())
     chosen = options.source_column or options.target_column
     if not chosen and len(keys) == 2 and all(key in texts for key in keys):
         options = ReadOptions(keys[0], keys[1], options.category_column)
