@@ -12,16 +12,17 @@ from compozoo.errors import UserError
 
 
 @contextmanager
-def _without_standard_error() -> Iterator[None]:
-    """Native libraries write to descriptor 2 before their log level can be set."""
+def silenced(descriptor: int) -> Iterator[None]:
+    """Discard what is written to a file descriptor, for native libraries that obey no log level."""
+    sys.stdout.flush()
     sys.stderr.flush()
-    saved = os.dup(2)
+    saved = os.dup(descriptor)
     try:
         with Path(os.devnull).open("w") as sink:
-            os.dup2(sink.fileno(), 2)
+            os.dup2(sink.fileno(), descriptor)
         yield
     finally:
-        os.dup2(saved, 2)
+        os.dup2(saved, descriptor)
         os.close(saved)
 
 
@@ -30,7 +31,7 @@ def tensorflow() -> Any:
     """The `tensorflow` module, on the CPU only."""
     os.environ.setdefault("NO_GCE_CHECK", "true")
     try:
-        with _without_standard_error():
+        with silenced(2):
             import tensorflow as tf
 
             # A program that started TensorFlow itself has made its own choice of devices.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from compozoo.errors import UserError
+from compozoo.native import silenced
 
 
 class Cluster(NamedTuple):
@@ -57,9 +58,12 @@ def join_arguments(cluster: Cluster, environment: Mapping[str, str]) -> dict[str
 def join(cluster: Cluster = Cluster()) -> None:  # noqa: B008
     """Connect to the job's other processes, if it has any. Call it before JAX touches a device."""
     import jax
+    from jax.experimental import multihost_utils
 
     arguments = join_arguments(cluster, os.environ)
     if arguments is not None and not jax.distributed.is_initialized():
         # The training loop handles SIGTERM itself.
         jax.config.update("jax_enable_preemption_service", False)
         jax.distributed.initialize(**arguments)
+        with silenced(1):  # on the CPU, Gloo announces its first connection on standard output
+            multihost_utils.sync_global_devices("joined")

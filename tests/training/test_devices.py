@@ -13,6 +13,11 @@ from compozoo.devices.cluster import Cluster, join_arguments
 from tests.training.helpers import assert_same_run, finish, signal_at
 
 ROUNDING = 2e-4
+# By default JAX waits 100 seconds before it gives a host up.
+IMPATIENT = """
+import functools, jax
+jax.distributed.initialize = functools.partial(jax.distributed.initialize, heartbeat_timeout_seconds=20)
+"""
 
 
 @pytest.mark.parametrize("resumed_on", [1, 2])
@@ -41,7 +46,8 @@ def test_two_hosts_train_resume_after_a_kill_and_evaluate(recipe, unbroken, tmp_
         with socket.create_server(("127.0.0.1", 0)) as probe:
             flags = "--coordinator", f"127.0.0.1:{probe.getsockname()[1]}", "--num-processes", 2
         return [
-            spawn(*command, *flags, "--process-id", n, prelude=prelude) for n, prelude in enumerate(preludes)
+            spawn(*command, *flags, "--process-id", n, prelude=IMPATIENT + prelude)
+            for n, prelude in enumerate(preludes)
         ]
 
     run = tmp_path / "run"
