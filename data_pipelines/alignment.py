@@ -20,6 +20,8 @@ _CHANCE = 1e-3
 _UNEXPLAINED = 0.3
 # Aligned words must account for this share of a token's pairs. Otherwise it is syntax, as a role label is.
 _LEXICAL = 0.75
+# A word in this share of all pairs, as a full stop is, goes with everything.
+_EVERYWHERE = 0.97
 
 
 class _Link(NamedTuple):
@@ -88,7 +90,7 @@ def _link(word: str, corpus: _Corpus, allowed: Callable[[Phrase], bool]) -> _Lin
     if (copy := corpus.codes.get(word)) and sum(copy in text for text in sample) >= _RELIABLE * len(sample):
         strength, core = 2.0, copy
         runs = _shared_runs(sample) if seen > 2 else {}
-    elif seen > 2 and (runs := _shared_runs(sample)):
+    elif 2 < seen < _EVERYWHERE * len(corpus.targets) and (runs := _shared_runs(sample)):
         choices = [run for run in runs if allowed(corpus.phrase(run))]
         rarest = min(map(frequency, choices), default=len(corpus.targets))
         if seen * math.log(rarest / len(corpus.targets)) > math.log(_CHANCE):
@@ -122,6 +124,7 @@ def align_words(
     corpus = _Corpus(pairs)
     links = [link for word in corpus.rows_of_word if (link := _link(word, corpus, allowed))]
     explained: dict[str, set[int]] = defaultdict(set)
+    named: dict[str, set[int]] = defaultdict(set)
     kept = []
     for link in sorted(links, key=lambda link: -link.strength):
         rows = corpus.rows_of_word[link.word]
@@ -130,10 +133,12 @@ def align_words(
             kept.append(link)
             for token in link.whole:
                 explained[token].update(rows)
+            for token in link.core:
+                named[token].update(rows)
 
     def lexical(token: str) -> bool:
         rows = corpus.rows_of_token[token]
-        return len(explained[token].intersection(rows)) >= _LEXICAL * len(rows)
+        return len(named[token].intersection(rows)) >= _LEXICAL * len(rows)
 
     return {
         link.word: [corpus.phrase(text) for text in dict.fromkeys([link.core, link.whole])]

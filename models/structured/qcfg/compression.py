@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from compozoo.models.structured.qcfg.chart import Budget, Grammar
-from compozoo.models.structured.qcfg.config import QCFGConfig
 from compozoo.models.structured.qcfg.costs import Costs, length
-from compozoo.models.structured.qcfg.proposals import halves, propose, repeats_a_slot
-from compozoo.models.structured.qcfg.rules import SLOTS, Brackets, Rule
+from compozoo.models.structured.qcfg.notation import Notation
+from compozoo.models.structured.qcfg.proposals import halves, propose
+from compozoo.models.structured.qcfg.rules import SLOTS, Rule
 
 # A round ends at this share of its best gain, so that weak proposals are made again with the new rules.
 _ROUND = 0.25
@@ -22,12 +22,10 @@ Support = dict[Rule, float]
 class Compressor:
     """Holds the grammar. The aligner's `seeds` are in it for free, and are never replaced."""
 
-    def __init__(
-        self, seeds: Iterable[Rule], costs: Costs, brackets: Brackets, config: QCFGConfig, budget: Budget
-    ) -> None:
+    def __init__(self, seeds: Iterable[Rule], costs: Costs, notation: Notation, budget: Budget) -> None:
         self.seeds = dict.fromkeys(seeds)
         self.grammar = Grammar(self.seeds, budget)
-        self._cost, self._brackets, self._config, self._budget = costs, brackets, config, budget
+        self._cost, self._notation, self._budget = costs, notation, budget
         self._proposals: dict[Rule, Support] = {}
         self._examples: list[Rule] = []
         self._tried: set[tuple[Rule, int]] = set()
@@ -45,6 +43,17 @@ class Compressor:
         self._prune()
         if self._try_cuts():
             self._prune()
+
+    def replace(self, changes: Sequence[tuple[Rule, Rule]]) -> None:
+        """Put each second rule in place of the first, as a seed, so that it is not taken apart again."""
+        for old, new in changes:
+            if old in self.grammar:
+                self.grammar.remove(old)
+            self.seeds.pop(old, None)
+            self.seeds[new] = None
+            self.grammar.add(new)
+        self._proposals = {}
+        self._prune()
 
     def _add(self, new: Rule) -> None:
         """Add a rule, and forget the proposals of those in which it might fit."""
@@ -78,15 +87,11 @@ class Compressor:
                 if chart.derives:
                     self.grammar.remove(old)
                     continue
-                found = propose(chart, self.grammar, self._brackets, self._config.max_slots)
-                self._proposals[old] = {new: weight for new, weight in found.items() if self._allows(new)}
+                self._proposals[old] = propose(chart, self.grammar, self._notation)
             self._budget.spent += len(self._proposals[old])
             for new, weight in self._proposals[old].items():
                 support[new][old] = weight
         return support
-
-    def _allows(self, rule: Rule) -> bool:
-        return self._config.repeats or not repeats_a_slot(rule)
 
     def _apply_best(self, support: dict[Rule, Support]) -> bool:
         """One round: add the rules that save most, best first. Returns whether any was added."""
@@ -143,7 +148,7 @@ class Compressor:
         for rule in self.learned:
             if rule.arity and len(rule.source + rule.target) <= _LONGEST_CUT and not self._budget.exhausted:
                 self._budget.spent += len(rule.source) * len(rule.target) ** 2
-                counts.update(dict.fromkeys(filter(self._allows, halves(rule, self._brackets)), 1))
+                counts.update(dict.fromkeys(halves(rule, self._notation), 1))
         shared = [
             (half, count)
             for half, count in counts.items()

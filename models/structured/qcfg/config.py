@@ -1,5 +1,7 @@
 """The settings of grammar induction and of the model over its derivations."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from compozoo.models.base import ModelConfig
@@ -10,6 +12,9 @@ class QCFGConfig(ModelConfig):
     """The most slots in a rule."""
     repeats: bool = True
     """Whether a rule may write a slot more than once."""
+    fillers: Literal["balanced", "subtrees", "arguments"] = "subtrees"
+    """What a slot may stand for in targets like `head ( argument , argument )`: any run of tokens whose
+    brackets match, only a head or a whole argument, or only an argument."""
     source_weight: NonNegativeFloat = 4.0
     """What a rule costs, in tokens, per bit of surprise at its target where its source appears."""
     target_weight: NonNegativeFloat = 0.0

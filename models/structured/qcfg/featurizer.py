@@ -19,7 +19,7 @@ from compozoo.models.structured.qcfg.config import QCFGConfig
 from compozoo.models.structured.qcfg.derivations import Derivation, show_rule
 from compozoo.models.structured.qcfg.forests import empty_item, first_contexts, forest_item
 from compozoo.models.structured.qcfg.induction import induce
-from compozoo.models.structured.qcfg.rules import UNKNOWN, Rule, Symbols
+from compozoo.models.structured.qcfg.rules import UNKNOWN, Rule, Symbols, mostly_copies
 
 logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
@@ -62,12 +62,14 @@ class GrammarFeaturizer(Featurizer):
 
     def summary(self) -> str:
         r = self.report
-        checked = max(r["pairs_checked"], 1)
+        derived, composed = (
+            r[key] / max(r["pairs_checked"], 1) for key in ("pairs_derived", "pairs_composed")
+        )
+        stop = f"Induction stopped at model.{r['stopped_by']}. " if r["stopped_by"] else ""
         return (
-            (f"Induction stopped at model.{r['stopped_by']}. " if r["stopped_by"] else "")
-            + f"The grammar has {r['rules']:,} rules, {r['rules_with_slots']:,} with slots. "
-            f"Of {r['pairs_checked']:,} training pairs checked, it covers {r['pairs_derived'] / checked:.1%}, "
-            f"and {r['pairs_composed'] / checked:.1%} with more than one rule."
+            f"{stop}The grammar has {r['rules']:,} rules, {r['rules_with_slots']:,} with slots. "
+            f"Of {r['pairs_checked']:,} training pairs checked, it covers {derived:.1%}, "
+            f"and {composed:.1%} with more than one rule."
         )
 
     def save(self, folder: Path) -> None:
@@ -106,8 +108,7 @@ class GrammarFeaturizer(Featurizer):
     @cached_property
     def _copies(self) -> bool:
         """Whether an unseen word is taken to stand for itself, as most known words do."""
-        words = [rule for rule in self.rules if not rule.arity and rule != _COPY]
-        return 2 * sum(rule.source == rule.target for rule in words) > len(words)
+        return mostly_copies(rule for rule in self.rules if rule != _COPY)
 
     def _forest(self, pair: Rule) -> Item | None:
         if len(pair.source) > self.config.max_source:

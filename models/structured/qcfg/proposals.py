@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from string import ascii_lowercase
 
 from compozoo.models.structured.qcfg.chart import Chart, Grammar, Node, Part
-from compozoo.models.structured.qcfg.rules import SLOTS, Brackets, Rule, renumbered, slots_in
+from compozoo.models.structured.qcfg.notation import Notation
+from compozoo.models.structured.qcfg.rules import Rule, renumbered, slots_in
 
 _BEAM = 24
 _MOST_REMAINDERS = 16
@@ -14,22 +15,22 @@ _MOST_REMAINDERS = 16
 _NESTED = 0.5
 
 
-def propose(chart: Chart, grammar: Grammar, brackets: Brackets, max_slots: int) -> dict[Rule, float]:
+def propose(chart: Chart, grammar: Grammar, notation: Notation) -> dict[Rule, float]:
     """Each rule that would let the grammar derive the chart's pair, with a weight up to 1 for its claim."""
     found: dict[Rule, float] = {}
-    for part in _remainders(chart, grammar, brackets):
-        for rule in _abstractions(chart, part, grammar, max_slots):
+    for part in _remainders(chart, grammar, notation):
+        for rule in _abstractions(chart, part, grammar, notation):
             if rule != chart.pair:
                 found.setdefault(rule, _NESTED if rule.arity and part != chart.whole else 1)
     return found
 
 
-def _remainders(chart: Chart, grammar: Grammar, brackets: Brackets) -> list[Part]:
+def _remainders(chart: Chart, grammar: Grammar, notation: Notation) -> list[Part]:
     """The whole pair, and what is left of it after known rules are peeled off from the outside."""
     parts = [chart.whole]
     for outer in parts:
         for part in _holes(chart, outer, grammar):
-            if part not in parts and brackets.balanced(part[2]):
+            if part not in parts and notation.complete(part[2]):
                 parts.append(part)
                 if len(parts) == _MOST_REMAINDERS:
                     return parts
@@ -70,7 +71,7 @@ def _solve(pattern: str, target: str) -> str:
     return text if size >= 0 and not uneven and pattern.replace("?", text) == target else ""
 
 
-def _abstractions(chart: Chart, outer: Part, grammar: Grammar, max_slots: int) -> Iterator[Rule]:
+def _abstractions(chart: Chart, outer: Part, grammar: Grammar, notation: Notation) -> Iterator[Rule]:
     """`outer` as a rule, with slots in place of derivable parts: the smallest that a beam search finds."""
     start, end, target = outer
     source = chart.pair.source[start:end]
@@ -88,25 +89,28 @@ def _abstractions(chart: Chart, outer: Part, grammar: Grammar, max_slots: int) -
     for left, right, text in sorted(parts, key=lambda part: (-len(part[2]), part[0] - part[1])):
         span, grown = source[left:right], []
         for _, words, tokens, used in beam:
-            if used < max_slots and words[left:right] == span and text in tokens:
+            if used < notation.max_slots and words[left:right] == span and text in tokens:
                 slot = ascii_lowercase[used]
                 words = words[:left] + slot.ljust(len(span), "_") + words[right:]
                 tokens = tokens.replace(text, slot)
-                grown.append((len(words) - words.count("_") + len(tokens) - used, words, tokens, used + 1))
+                if notation.admits(tokens, slot):
+                    grown.append(
+                        (len(words) - words.count("_") + len(tokens) - used, words, tokens, used + 1)
+                    )
         grammar.budget.spent += len(beam)
         beam = sorted(beam + grown)[:_BEAM]
     for _, words, tokens, _ in beam:
         grammar.budget.spent += 4
-        if (rule := renumbered(words.replace("_", ""), tokens)) and rule.arity <= max_slots:
+        if (rule := renumbered(words.replace("_", ""), tokens)) and notation.allows(rule):
             yield rule
 
 
-def halves(rule: Rule, brackets: Brackets) -> Iterator[Rule]:
+def halves(rule: Rule, notation: Notation) -> Iterator[Rule]:
     """The inner and outer rule of each way to cut `rule` in two around some of its slots."""
     source, target = rule
     runs = defaultdict(list)
     for run in dict.fromkeys(target[i:j] for j in range(len(target) + 1) for i in range(j)):
-        if brackets.balanced(run):
+        if notation.complete(run):
             runs[frozenset(slots_in(run))].append(run)
     for end in range(len(source) + 1):
         for start in range(end - 1):
@@ -114,8 +118,4 @@ def halves(rule: Rule, brackets: Brackets) -> Iterator[Rule]:
                 for run in runs[slots]:
                     outer = renumbered(source[:start] + "a" + source[end:], target.replace(run, "a"))
                     if outer and (inner := renumbered(source[start:end], run)):
-                        yield from (inner, outer)
-
-
-def repeats_a_slot(rule: Rule) -> bool:
-    return any(rule.target.count(slot) > 1 for slot in SLOTS)
+                        yield from filter(notation.allows, (inner, outer))

@@ -4,9 +4,7 @@ Each token is one character, so that matching and replacing run at the speed of 
 slots, numbered in source order: `x twice -> x x` is `Rule("1" + twice, "11")`.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from compozoo.data_pipelines.examples import Example
@@ -46,6 +44,12 @@ def renumbered(source: str, target: str) -> Rule | None:
     return Rule(source.translate(numbers), target.translate(numbers))
 
 
+def mostly_copies(rules: Iterable[Rule]) -> bool:
+    """Whether most rules without a slot translate their words to the same words."""
+    copied = [rule.source == rule.target for rule in rules if not rule.arity]
+    return 2 * sum(copied) > len(copied)
+
+
 class Symbols:
     """The character of each token. Both sides share them, so a copied word is the same on both."""
 
@@ -64,49 +68,3 @@ class Symbols:
 
     def decode(self, text: str) -> str:
         return " ".join(map(self.token, text))
-
-
-class Brackets:
-    """The pairs of tokens that nest in every target, found by counting. No rule may leave one open."""
-
-    def __init__(self, targets: Sequence[str]) -> None:
-        counts = defaultdict(list)
-        for row, target in enumerate(targets):
-            for token in dict.fromkeys(target):
-                counts[token].append((row, target.count(token)))
-        alike = defaultdict(list)
-        for token, rows in counts.items():
-            alike[tuple(rows)].append(token)
-        self.pairs = [
-            (opening, closing)
-            for rows, tokens in alike.items()
-            if len(rows) >= 5 and len(tokens) <= 8
-            for opening in tokens
-            for closing in tokens
-            if opening != closing and _nests(opening, closing, [targets[row] for row, _ in rows])
-        ]
-        self.balanced = lru_cache(maxsize=100_000)(self._balanced)
-
-    def _balanced(self, text: str) -> bool:
-        return all(_depth(opening, closing, text) is not None for opening, closing in self.pairs)
-
-
-def _depth(opening: str, closing: str, text: str) -> int | None:
-    """How deep the brackets go, or None if they do not match."""
-    depth = deepest = 0
-    for token in text:
-        if token == opening:
-            depth += 1
-            deepest = max(deepest, depth)
-        elif token == closing and (depth := depth - 1) < 0:
-            return None
-    return None if depth else deepest
-
-
-def _nests(opening: str, closing: str, targets: Sequence[str]) -> bool:
-    deepest = 0
-    for target in targets:
-        if (depth := _depth(opening, closing, target)) is None:
-            return False
-        deepest = max(deepest, depth)
-    return deepest > 1
