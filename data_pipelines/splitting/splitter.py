@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,7 @@ from compozoo.data_pipelines.splitting.units import (
     group,
 )
 from compozoo.errors import UserError
+from compozoo.version import __version__
 
 logger = logging.getLogger(__name__)
 
@@ -135,7 +135,7 @@ class _Splitter:
         sizes = reached if settings.method in ("length", "template") else wanted
         at_random = deal_at_random(units, sizes, settings.seed)[units.of_row]
         content = {
-            "compozoo_version": metadata.version("compozoo"),
+            "compozoo_version": __version__,
             "pool": {"spec": self.pool.spec, "rows": len(examples), "fingerprint": fingerprint(examples)},
             "structure": self.structure.name,
             "measure": settings.measure,
