@@ -7,6 +7,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from compozoo.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from compozoo.data_pipelines.examples import Benchmark, Example, Tree
     from compozoo.data_pipelines.specs import load_data
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
 # XLA and TensorFlow read this as they load, and JAX sets a noisier default if it gets there first.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-__version__ = "0.1.0.dev0"
 __all__ = [
     "Benchmark",
     "Example",

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
 from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Bucketed, Item, pad
 from compozoo.data_pipelines.batching.rows import largest_shapes
 from compozoo.data_pipelines.examples import Example
@@ -34,6 +32,11 @@ class Prediction(NamedTuple):
     text: str | None
     hit_limit: bool = False
     note: str = ""
+
+
+def padded_size(size: int) -> int:
+    """The next power of two, so that evaluation compiles few shapes."""
+    return max(16, 1 << (size - 1).bit_length())
 
 
 class Featurizer(ABC):
@@ -74,11 +77,8 @@ class Featurizer(ABC):
         return Bucketed([self.item(example) for example in examples], spec)
 
     def collate(self, items: Sequence[Item]) -> Batch:
-        """One batch for evaluation. Axes are padded to powers of two, so that few shapes are compiled."""
-        shapes = {
-            name: tuple(max(16, 2 ** int(np.ceil(np.log2(max(size, 1))))) for size in shape)
-            for name, shape in largest_shapes(items).items()
-        }
+        """One batch for evaluation."""
+        shapes = {name: tuple(map(padded_size, shape)) for name, shape in largest_shapes(items).items()}
         return pad(items, shapes)
 
     def unseen_words(self, source: str) -> list[str]:

@@ -6,6 +6,8 @@ import pytest
 
 os.environ.setdefault("JAX_PLATFORMS", "cpu")
 os.environ.setdefault("NO_GCE_CHECK", "true")
+# A test that tried to download a benchmark would fail at once, without opening a socket.
+os.environ.setdefault("COMPOZOO_MIRROR", "nowhere")
 
 # Taken out of the environment, so that only tests marked `data` can see the benchmark files.
 DATA = os.environ.pop("COMPOZOO_DATA", None)

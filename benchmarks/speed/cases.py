@@ -81,7 +81,7 @@ CASES = {
             "optimizer.learning_rate": 0.0005,
             "optimizer.warmup_steps": 50,
             "optimizer.schedule": "linear",
-            "decode.max_length": 500,
+            "decode.max_length": 160,
         },
     ),
     "finetune-t5-small-cogs": Case(

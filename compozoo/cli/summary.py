@@ -14,9 +14,9 @@ def print_score(score: Mapping[str, Any], title: str) -> None:
     parts = {**score["groups"], **score["by_category"]}
     for name, part in parts.items():
         width = max(map(len, parts))
-        print(
-            f"  {_printable(name):{width}}  {part['exact_match']:7.2%} ({part['correct']:,} of {part['n']:,})"
-        )
+        counted = f"{part['exact_match']:7.2%} ({part['correct']:,} of {part['n']:,})"
+        others = "".join(f", {metric} {value:.2%}" for metric, value in part["metrics"].items())
+        print(f"  {_printable(name):{width}}  {counted}{others}")
     counts = {
         "abstained": "had no output",
         "hit_limit": "hit the length limit",

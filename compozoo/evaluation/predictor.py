@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +15,7 @@ from compozoo.devices import memory
 from compozoo.devices.mesh import Devices
 from compozoo.models.base import Loss, Model
 from compozoo.models.compilation import jit
-from compozoo.models.featurizer import Featurizer, Prediction
+from compozoo.models.featurizer import Featurizer, Prediction, padded_size
 from compozoo.models.search import DecodeConfig
 from compozoo.models.weights import Blueprint, Weights, cast
 
@@ -84,10 +85,11 @@ class Predictor:
         host, hosts = self.devices.shard
         sizes = [sum(array.size for array in item.values()) for item in items]
         order = sorted(range(len(items)), key=lambda index: -sizes[index])[host::hosts]
-        most = min(max(self.decode.batch_size // beams, 1), 2 ** (len(order) - 1).bit_length())
-        while order:
-            rows = max(most >> 2 * ((sizes[order[0]] - 1) // _ORDINARY_SIZE).bit_length(), 1)
-            rows = round_up(rows, self.devices.local.count)
-            indices, order = order[:rows], order[rows:]
-            padded = indices + indices[-1:] * (rows - len(indices))
-            yield indices, self.featurizer.collate([items[index] for index in padded])
+        for width, members in groupby(order, lambda index: padded_size(sizes[index])):
+            group = list(members)
+            rows = self.decode.batch_size // beams // max(width // _ORDINARY_SIZE, 1) ** 2
+            rows = round_up(min(max(rows, 1), 2 ** (len(group) - 1).bit_length()), self.devices.local.count)
+            for start in range(0, len(group), rows):
+                indices = group[start : start + rows]
+                padded = indices + indices[-1:] * (rows - len(indices))
+                yield indices, self.featurizer.collate([items[index] for index in padded])

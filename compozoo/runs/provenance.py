@@ -10,14 +10,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import compozoo
+from compozoo.version import __version__
 
 _SOURCE = ("compozoo", "models", "data_pipelines", "configs")
 
 
 def commit() -> str | None:
     """The commit of this code, ending in `-dirty` if it was edited; None for a plain wheel."""
-    root = Path(compozoo.__file__).resolve().parent.parent
+    root = Path(__file__).resolve().parents[2]
     if (root / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
 
@@ -37,7 +37,7 @@ def commit() -> str | None:
 def versions() -> dict[str, str]:
     libraries = ("jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
     found = {name: metadata.version(name) for name in libraries}
-    return {"compozoo": compozoo.__version__, "python": platform.python_version(), **found}
+    return {"compozoo": __version__, "python": platform.python_version(), **found}
 
 
 def machine() -> dict[str, Any]:

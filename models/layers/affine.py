@@ -40,6 +40,16 @@ def affine(
     return _affine(rows, kernel, bias).reshape(*x.shape[:-1], kernel.shape[1])
 
 
+def tied_logits(
+    x: Float[Array, "*rows width"], table: Float[Array, "words width"]
+) -> Float[Array, "*rows words"]:
+    """`x @ table.T`. For a decoding step's few rows, transposing them is much faster than the table."""
+    rows = x.reshape(-1, x.shape[-1])
+    if len(rows) >= len(table) // 4:
+        return affine(x, table.T)
+    return optimization_barrier(table @ optimization_barrier(rows.T)).T.reshape(*x.shape[:-1], -1)
+
+
 def _normalized(x: Rows, scale: Array, bias: Array | None, epsilon: float) -> tuple[Rows, tuple]:
     wide = optimization_barrier(x).astype(jnp.float32)
     if bias is not None:

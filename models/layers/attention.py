@@ -80,8 +80,7 @@ def attend(
     bias: Float[Array, "#batch heads queries keys"] | None = None,
 ) -> tuple[Heads, Float[Array, "batch heads queries keys"]]:
     """The mixed values and the weights. Scores are not scaled here: scale the queries."""
-    one_step = queries.shape[2] == 1
-    scores = (queries * memory.keys).sum(-1)[:, :, None] if one_step else queries @ memory.keys.swapaxes(2, 3)
+    scores = queries @ memory.keys.swapaxes(2, 3)
     weights = masked_softmax(scores if bias is None else scores + bias, allowed)
     if bias is None and not (noise.active and dropout) and _has_fused_kernel(queries, memory.keys):
         return fused_attention(queries, memory, allowed, "cudnn"), weights

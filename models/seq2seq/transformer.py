@@ -12,7 +12,7 @@ from pydantic import PositiveInt, model_validator
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.vocabulary import END, PAD
 from compozoo.models.autoregressive import Autoregressive, Forward
-from compozoo.models.layers.affine import affine
+from compozoo.models.layers.affine import tied_logits
 from compozoo.models.layers.alignment import masked_softmax, mix_in_copies
 from compozoo.models.layers.attention import Attention, KeyValues, Segments, sinusoids
 from compozoo.models.layers.dense import Embedding, LayerNorm, glorot, linear
@@ -210,7 +210,7 @@ class Transformer(Autoregressive):
         self, y: States, memory: Memory, allowed: Mask, unseen: int
     ) -> Float[Array, "batch length words"]:
         table = self.target_embedding.table[...]
-        logits = (affine(y, table.T) if self.output is None else self.output(y)) + self.output_bias[...]
+        logits = (tied_logits(y, table) if self.output is None else self.output(y)) + self.output_bias[...]
         if self.copy_query is None or self.copy_gate is None or memory.states is None:
             return logits
         scores = self.copy_query(y) @ memory.states.swapaxes(1, 2) * self.config.width**-0.5
