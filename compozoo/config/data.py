@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def _with_dev_split(benchmark: Benchmark, config: Config) -> Benchmark:
         rows = benchmark["train"]
         count = max(1, round(config.data.dev_fraction * len(rows)))
         held_out = np.random.default_rng((config.seed, 2)).permutation(len(rows)) < count
-        return [rows[i] for i in np.flatnonzero(~held_out)], [rows[i] for i in np.flatnonzero(held_out)]
+        return list(compress(rows, ~held_out)), list(compress(rows, held_out))
 
     return replace(
         benchmark, loaders={**benchmark.loaders, "train": lambda: parts()[0], "dev": lambda: parts()[1]}

@@ -41,9 +41,9 @@ class DataConfig(Settings):
     """Train on an auxiliary task, made from this data's sources or from a text file."""
 
     # How to read a user's files: see `ReadOptions`.
-    source_column: str | None = Field(None, coerce_numbers_to_str=True)
-    target_column: str | None = Field(None, coerce_numbers_to_str=True)
-    category_column: str | None = Field(None, coerce_numbers_to_str=True)
+    source_column: str | None = Field(default=None, coerce_numbers_to_str=True)
+    target_column: str | None = Field(default=None, coerce_numbers_to_str=True)
+    category_column: str | None = Field(default=None, coerce_numbers_to_str=True)
     header: bool | None = None
     delimiter: str | None = None
     encoding: str | None = None
@@ -135,7 +135,7 @@ class Config(Settings):
     tier: Literal["desk", "paper"] = "desk"
     extra_knowledge: tuple[str, ...] = ()
     """What the method is given besides the training pairs. Resources in use are added to it."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     init_from: str | None = None
     model: SerializeAsAny[ModelConfig]
     data: DataConfig = DataConfig()

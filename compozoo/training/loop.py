@@ -151,7 +151,7 @@ class Loop:
                 **scores,
             }
             progress.loss_sum, progress.loss_steps = 0.0, 0
-            self._devices.write_once(lambda: self._log and self._log.write(progress.step, values))
+            self._devices.write_once(lambda: self._log.write(progress.step, values) if self._log else None)
         if must_save or due(train.save_every) or progress.best_step == progress.step:
             self._save()
 

@@ -1,7 +1,8 @@
 """Optax optimizers and learning-rate schedules from a recipe."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 import jax.numpy as jnp
 import optax
@@ -15,7 +16,7 @@ def learning_rate(config: OptimizerConfig, total_steps: int, step: Int[Array, ""
     """The rate of update number `step`, counted from 0."""
     c, warmup = config, max(config.warmup_steps, 1)
     done = jnp.clip((step - c.warmup_steps) / max(total_steps - c.warmup_steps, 1), 0, 1)
-    factors = {
+    factors: dict[str, Callable[[], Any]] = {
         "constant": lambda: 1.0,
         "linear": lambda: 1 - (1 - c.final_fraction) * done,
         "cosine": lambda: 1 - (1 - c.final_fraction) * jnp.sin(jnp.pi / 2 * done) ** 2,

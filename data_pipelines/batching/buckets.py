@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from jaxtyping import Int
@@ -60,7 +61,7 @@ class Bucketed:
         limits = size_limits(self._sizes, spec.buckets, lambda size, limit: limit)[::-1]
         self._floors = np.array([*limits[1:], -1])
         self.buckets = [
-            Bucket(rows, largest_shapes([items[index] for index in np.flatnonzero(self._sizes <= limit)]))
+            Bucket(rows, largest_shapes(list(compress(items, self._sizes <= limit))))
             for rows, limit in zip(self._choose_rows(limits), limits, strict=True)
         ]
 

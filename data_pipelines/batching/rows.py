@@ -79,13 +79,17 @@ def largest_shapes(items: Sequence[Item]) -> Shapes:
     }
 
 
+def _write(row: np.ndarray, value: np.ndarray) -> None:
+    row[tuple(map(slice, value.shape))] = value
+
+
 def pad(items: Sequence[Item], shapes: Shapes | None = None) -> Batch:
     """One item per row, padded with zeros to `shapes` or to the largest item."""
     shapes = shapes or largest_shapes(items)
     batch = {name: np.zeros((len(items), *shape), items[0][name].dtype) for name, shape in shapes.items()}
     for row, item in enumerate(items):
         for name, array in batch.items():
-            array[(row, *map(slice, item[name].shape))] = item[name]
+            _write(array[row, ...], item[name])
     return batch
 
 
@@ -110,5 +114,5 @@ class Bucket(NamedTuple):
             for name, array in arrays.items():
                 parts = [items[member][name] for member in members]
                 value = parts[0] if len(parts) == 1 else np.concatenate(parts)
-                array[(slot, row % own, *map(slice, value.shape))] = value
+                _write(array[slot, row % own, ...], value)
         return Microbatches(np.int32(-(-len(layout) // self.rows)), arrays)

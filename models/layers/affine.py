@@ -43,7 +43,7 @@ def affine(
 def tied_logits(
     x: Float[Array, "*rows width"], table: Float[Array, "words width"]
 ) -> Float[Array, "*rows words"]:
-    """`x @ table.T`. For a decoding step's few rows, transposing them is much faster than the table."""
+    """`x @ table.T`. A decoding step's few rows are much faster to transpose than the table."""
     rows = x.reshape(-1, x.shape[-1])
     if len(rows) >= len(table) // 4:
         return affine(x, table.T)

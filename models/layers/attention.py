@@ -1,6 +1,6 @@
 """Multi-head attention, with optional relative positions, and the masks of packed rows."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -62,12 +62,14 @@ def _has_fused_kernel(queries: Heads, keys: Heads) -> bool:
     return fits and queries.dtype == jnp.bfloat16 and float(device.compute_capability) >= 8
 
 
-def fused_attention(queries: Heads, memory: KeyValues, allowed: Array, implementation: str | None) -> Heads:
+def fused_attention(
+    queries: Heads, memory: KeyValues, allowed: Array, implementation: Literal["xla", "cudnn"]
+) -> Heads:
     query, key, value = (heads.swapaxes(1, 2) for heads in (queries, *memory))
     mask = jnp.broadcast_to(allowed, (len(query), 1, query.shape[1], key.shape[1]))
     mixed = jax.nn.dot_product_attention(
         query, key, value, mask=mask, scale=1.0, implementation=implementation
-    )  # type: ignore[arg-type]
+    )
     return mixed.swapaxes(1, 2)
 
 

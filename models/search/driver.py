@@ -68,17 +68,17 @@ def search(model: Any, batch: Batch, config: DecodeConfig) -> Batch:
     steps = config.max_length + 1
     position, length = 0, min(_FIRST_CACHE_LENGTH, steps)
     state = _start(model, batch, config, length)
-    results = Answers(*map(np.array, state.answers))
+    results = {name: np.array(array) for name, array in state.answers._asdict().items()}
     queries = np.arange(len(state.done))
     work = config.beam_size * sum(leaf.size for leaf in jax.tree.leaves(model))
     while True:
         shrinks = len(queries) >= 8 and len(queries) * work >= _WORTH_SHRINKING
         state, reached = _advance(model, state, position, length, len(queries) // 2 * shrinks, config)
         position, done = int(reached), np.asarray(state.done)
-        for result, answer in zip(results, state.answers, strict=True):
-            result[queries] = np.asarray(answer)  # type: ignore[index]
+        for result, answer in zip(results.values(), state.answers, strict=True):
+            result[queries] = np.asarray(answer)
         if position == steps or done.all():
-            return results._asdict()
+            return results
         rows = len(queries)
         while rows >= 8 and rows * work >= _WORTH_SHRINKING and rows // 2 >= (~done).sum():
             rows //= 2

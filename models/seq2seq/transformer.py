@@ -203,7 +203,9 @@ class Transformer(Autoregressive):
         embedding = self.target_embedding if self.source_embedding is None else self.source_embedding
         x = self._place(embedding(source), segments.positions, source.shape[1], noise)
         states = self.encoder(x, segments.positions, segments.sees(segments), noise)[0]
-        key_values = [layer.cross_attention.memorize(states) for layer in self.decoder.layers]
+        key_values = [
+            cross.memorize(states) for layer in self.decoder.layers if (cross := layer.cross_attention)
+        ]
         return Memory(source, states if self.config.copies else None, key_values)
 
     def _logits(
