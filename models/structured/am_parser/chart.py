@@ -7,7 +7,7 @@ at a slot for a finished phrase. Items are settled from narrow to wide, so the s
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,21 +75,27 @@ class Item(NamedTuple):
 
 
 class Parser:
-    """A grammar compiled for the chart."""
+    """A grammar compiled for the chart. Markers with the same name in `variants` count as one word."""
 
-    def __init__(self, grammar: Grammar) -> None:
-        self.grammar = grammar
+    def __init__(self, grammar: Grammar, variants: Mapping[str, str]) -> None:
+        self.grammar, self.variants = grammar, variants
+        self._needs = {n: set(self.spell(sum(tag.markers, ()))) for tag, n in grammar.supertags.items()}
         self.supertags = {number: tag for tag, number in grammar.supertags.items()}
         self.types = {number: tag.type for number, tag in self.supertags.items()}
         self.first_steps = {number: self._compile(tag) for number, tag in self.supertags.items()}
+
+    def spell(self, words: Sequence[str]) -> Words:
+        return tuple([self.variants.get(word, word) for word in words])
 
     def parse(
         self, words: Sequence[str], choices: Sequence[Sequence[int]], scores: Scores, budget: int
     ) -> Item | None:
         """The best phrase that makes a sentence, if each word may head the supertags in `choices`."""
-        chart = _Chart(self, tuple(words), scores, budget)
+        chart = _Chart(self, self.spell(words), scores, budget)
+        present = set(chart.words)
+        usable = {number for number, markers in self._needs.items() if markers <= present}
         for position, numbers in enumerate(choices):
-            for number in numbers:
+            for number in filter(usable.__contains__, numbers):
                 score = scores.supertags.item(position, number)
                 chart.advance(
                     position, position + 1, position, number, self.first_steps[number], False, score, ()
@@ -134,9 +140,9 @@ class Parser:
             if modified and side not in self.grammar.inside:
                 step = self._modifiers(side, step)
             for index in places:
-                step, slot = _marker(side, tag.markers[index + shift], step), tag.slots[index]
+                step, slot = self._marker(side, tag.markers[index + shift], step), tag.slots[index]
                 step = _Step(side, step, slot=slot, arc=self.grammar.arcs[slot], index=index)
-            step = _marker(side, tag.markers[tag.head + (side == RIGHT)], step)
+            step = self._marker(side, tag.markers[tag.head + (side == RIGHT)], step)
             if modified and side in self.grammar.inside:
                 step = self._modifiers(side, step)
         return step
@@ -148,15 +154,16 @@ class Parser:
         for slot, markers in self.grammar.modifiers:
             if slot.side == side:
                 near, far = markers if side == RIGHT else markers[::-1]
-                after = _marker(side, far, again if stacked else rest)
-                starts.append(_marker(side, near, _Step(side, after, slot=slot, arc=self.grammar.arcs[slot])))
+                after = self._marker(side, far, again if stacked else rest)
+                starts.append(
+                    self._marker(side, near, _Step(side, after, slot=slot, arc=self.grammar.arcs[slot]))
+                )
         first.options = [(rest, 0.0), *((start, 0.0) for start in starts)]
         again.options = [(rest, 0.0), *((start, math.log(stacked or 1)) for start in starts)]
         return first if starts else rest
 
-
-def _marker(side: str, words: Words, rest: _Step | None) -> _Step | None:
-    return _Step(side, rest, words) if words else rest
+    def _marker(self, side: str, words: Words, rest: _Step | None) -> _Step | None:
+        return _Step(side, rest, self.spell(words)) if words else rest
 
 
 class _Chart:
@@ -241,7 +248,8 @@ class _Chart:
 
     def sentences(self) -> list[Item]:
         found = []
-        for kind, is_open, (before, after) in self.parser.grammar.roots:
+        for kind, is_open, markers in self.parser.grammar.roots:
+            before, after = map(self.parser.spell, markers)
             start, stop = len(before), len(self.words) - len(after)
             if start < stop and self.words[:start] == before and self.words[stop:] == after:
                 found += [

@@ -142,40 +142,37 @@ class AMFeaturizer(GraphFeaturizer):
         return Prediction(text, note=self._parser.explain(best, words))
 
     def _parse(self, words: Sequence[str], scores: chart.Scores) -> chart.Item | None:
-        """Try the supertags of each word's own kind and likely type and, failing that, all of them."""
-        present, lexicon = set(words), self.annotator.lexicon
-        usable = [(tag, number) for tag, number, markers in self._supertags if markers <= present]
-        is_content = [word in lexicon.senses or word not in self.grammar.markers for word in words]
-        chances = np.exp(scores.supertags[: len(words)]) @ self._is_term
-        likely = []
-        for word, term in zip(words, chances.tolist(), strict=True):
-            kinds = {entry.kind for entry in lexicon.senses.get(word, ())}
-            share = {TERM: term, PREDICATE: 1 - term}
-            likely.append(
-                [
-                    n
-                    for tag, n in usable
-                    if (not kinds or tag.kind in kinds) and share[tag.type] >= self.config.prune
-                ]
-            )
-        for options in (likely, [[number for _, number in usable]] * len(words)):
-            choices = [
-                numbers if content else [] for numbers, content in zip(options, is_content, strict=True)
-            ]
-            if best := self._parser.parse(words, choices, scores, self.config.max_items):
+        """Try likely supertags, then also the variants of markers, and then every supertag."""
+        terms = (np.exp(scores.supertags[: len(words)]) @ self._is_term).tolist()
+        likely = [self._likely(word, term) for word, term in zip(words, terms, strict=True)]
+        every = [list(self.grammar.supertags.values()) if self._is_content(word) else [] for word in words]
+        for parser, choices in ((self._parser, likely), (self._lenient, likely), (self._lenient, every)):
+            if best := parser.parse(words, choices, scores, self.config.max_items):
                 return best
         return None
 
-    @cached_property
-    def _parser(self) -> chart.Parser:
-        return chart.Parser(self.grammar)
+    def _is_content(self, word: str) -> bool:
+        return word in self.annotator.lexicon.senses or word not in self.grammar.markers
+
+    def _likely(self, word: str, term: float) -> list[int]:
+        """The supertags of the word's own kinds and plausible types, given the chance that it is a term."""
+        if not self._is_content(word):
+            return []
+        kinds = {entry.kind for entry in self.annotator.lexicon.senses.get(word, ())}
+        chances = {TERM: term, PREDICATE: 1 - term}
+        return [
+            number
+            for tag, number in self.grammar.supertags.items()
+            if (not kinds or tag.kind in kinds) and chances[tag.type] >= self.config.prune
+        ]
 
     @cached_property
-    def _supertags(self) -> list[tuple[Supertag, int, set[str]]]:
-        return [
-            (tag, n, {word for words in tag.markers for word in words})
-            for tag, n in self.grammar.supertags.items()
-        ]
+    def _parser(self) -> chart.Parser:
+        return chart.Parser(self.grammar, {})
+
+    @cached_property
+    def _lenient(self) -> chart.Parser:
+        return chart.Parser(self.grammar, self.grammar.variants)
 
     @cached_property
     def _is_term(self) -> np.ndarray:

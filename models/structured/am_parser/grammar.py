@@ -92,6 +92,24 @@ class Grammar:
     def markers(self) -> frozenset[str]:
         return frozenset(word for rule in self.rules for words in rule.markers for word in words)
 
+    @cached_property
+    def variants(self) -> dict[str, str]:
+        """One name for each set of markers that can replace each other: two rules differ in nothing else."""
+        names = {word: word for word in self.markers}
+        contexts: dict[tuple, str] = {}
+        for rule in self.rules:
+            for place, words in enumerate(rule.markers):
+                for index, word in enumerate(words):
+                    blanked = (
+                        *rule.markers[:place],
+                        (*words[:index], "", *words[index + 1 :]),
+                        *rule.markers[place + 1 :],
+                    )
+                    old, new = names[word], names[contexts.setdefault(rule._replace(markers=blanked), word)]
+                    if old != new:
+                        names = {key: new if name == old else name for key, name in names.items()}
+        return {word: name for word, name in names.items() if word != name}
+
     def derive(self, sentence: Sentence) -> list[Use]:
         """The likeliest derivation of a sentence's tree. On new data, some of its rules may be new."""
         return self._layout.plan(sentence.tree, sentence.words).marked(self._emissions)
@@ -147,11 +165,11 @@ def _read_rule(kind: str, fields: list[Any]) -> Rule:
 
 
 def _modifier_roles(sentences: Sequence[Sentence]) -> frozenset[str]:
-    """The roles whose heads, for the most part, can also stand with no edge at all."""
+    """The roles of which a fifth of the heads, or more, are also seen with no edge at all."""
     branches = [branch for sentence in sentences for branch in sentence.tree.walk()]
     leaves = {(branch.label, branch.kind) for branch in branches if not branch.links}
     votes: Counter[str] = Counter()
     for branch in branches:
         for link in branch.links:
-            votes[link.role] += 1 if (branch.label, branch.kind) in leaves else -1
-    return frozenset(role for role, vote in votes.items() if vote > 0)
+            votes[link.role] += 4 if (branch.label, branch.kind) in leaves else -1
+    return frozenset(role for role, vote in votes.items() if vote >= 0)

@@ -37,7 +37,13 @@ class Lexicon:
                 node for node in graph.nodes if node.position is not None and node.position < len(words)
             )
             entries.update(Entry(words[node.position or 0], node.label, node.kind) for node in placed)
-        entries.update(_align([_unplaced(words, graph) for words, graph in rows]))
+        unplaced = [_unplaced(words, graph) for words, graph in rows]
+        for spare, nodes in unplaced:
+            for entry in [entry for word in spare for entry in self.senses.get(word, ())]:
+                if entry.word in spare and nodes.pop(entry.label, None):
+                    entries[entry] += 1
+                    spare.remove(entry.word)
+        entries.update(_align(unplaced))
         return type(self)(entries, occurrences)
 
     @cached_property
