@@ -83,13 +83,13 @@ def results_sheet(
     groups: Sequence[Runs], columns: Sequence[str] = DEFAULT_COLUMNS, categories: Sequence[str] = ()
 ) -> Sheet:
     records = [record for runs in groups for record in runs]
-    known = {name for record in records for name in record.by_category}
+    known = {name for record in records for name in record.groups | record.by_category}
     for kind, names, choices in (("column", columns, COLUMNS), ("category", categories, known)):
         for name in (name for name in names if name not in choices):
             raise unknown(kind, name, choices)
 
     def category_cells(runs: Runs) -> dict[str, str]:
-        cells = _named(runs, lambda run: _shares(run.by_category))
+        cells = _named(runs, lambda run: _shares(run.groups | run.by_category))
         return {name: cells.get(name, "") for name in categories}
 
     makers = [COLUMNS[name] for name in columns]

@@ -57,7 +57,7 @@ def _size_chart(data: str, groups: Sequence[Group], styles: Styles) -> Chart:
         "Target length (tokens)": lambda row: len(row.target.split()),
     }
     title, depth = depths(runs[0].data, groups[0].records[0].split, examples)
-    if any(example.source in depth for example in examples):
+    if len({depth[example.source] for example in examples if example.source in depth}) > 1:
         measures[title] = lambda row: depth.get(row.source)
     figure, panels = plots.panels(len(measures), 7 if len(measures) > 2 else 5.5, 2.1, sharey=True)
     for axes, (title, measure) in zip(panels, measures.items(), strict=True):
@@ -65,7 +65,9 @@ def _size_chart(data: str, groups: Sequence[Group], styles: Styles) -> Chart:
         plots.percent_axis(axes, title=plots.EXACT_MATCH * (axes is panels[0]))
         plots.whole_numbers(axes, title)
     plots.legend(figure, {group.label: styles[group.label] for group in groups})
-    caption = f"{len(runs[0].rows):,} rows. More than {_MOST_POINTS} values are pooled in bins of like size."
+    caption = (
+        f"{len(runs[0].rows):,} rows. An axis with over {_MOST_POINTS} values is cut into like-sized bins."
+    )
     return Chart(f"length-{data}", figure, caption)
 
 
@@ -106,4 +108,4 @@ def breakdowns(groups: Sequence[Group], styles: Styles) -> Iterator[Block]:
         if with_rows := [group for group in some if any(run.rows for run in group.runs)]:
             charts.append(_size_chart(data, with_rows, styles))
         if charts:
-            yield Block(data, charts=charts, sheets=sheets)
+            yield Block(data, charts=charts, sheets=sheets, folded="The categories as a table")

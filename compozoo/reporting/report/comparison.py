@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from compozoo.reporting.protocol import changed_settings, describe_changes
-from compozoo.reporting.report.inspection import sample
 from compozoo.reporting.report.parts import Block
 from compozoo.reporting.report.runs import Group, Row, SavedRun
 from compozoo.reporting.sheets import Sheet
@@ -40,20 +39,19 @@ class Change(NamedTuple):
 
 def _line(name: str, pairs: Pairs) -> list[str]:
     change = Change.of(pairs)
-    scores = (f"{100 * sum(pair[side].correct for pair in pairs) / change.n:.1f}" for side in (0, 1))
-    interval = " to ".join(f"{100 * end:+.1f}" for end in change.interval())
+    scores = (f"{100 * sum(pair[side].correct for pair in pairs) / change.n:.2f}" for side in (0, 1))
+    interval = " to ".join(f"{100 * end:+.2f}" for end in change.interval())
     counts = f"{change.fixed:,}", f"{change.broken:,}"
-    return [name, f"{change.n:,}", *scores, f"{100 * change.difference:+.1f}", interval, *counts]
+    return [name, f"{change.n:,}", *scores, f"{100 * change.difference:+.2f}", interval, *counts]
 
 
 def _examples(pairs: Pairs) -> Sheet:
     rows = []
     for name, right in (("fixed", 1), ("broken", 0)):
         moved = [pair for pair in pairs if pair[right].correct and not pair[1 - right].correct]
-        rows += [
-            [name, a.source, a.prediction or "", b.prediction or ""] for a, b in sample(moved, _EXAMPLES)
-        ]
-    return Sheet(["Example", "Source", "First run's output", "Second run's output"], rows)
+        for before, after in sorted(moved, key=lambda pair: len(pair[0].target))[:_EXAMPLES]:
+            rows.append([name, before.source, before.prediction or "", after.prediction or ""])
+    return Sheet(["Shortest", "Source", "First run's output", "Second run's output"], rows)
 
 
 def _block(first: tuple[Group, SavedRun], second: tuple[Group, SavedRun]) -> Block:
@@ -66,12 +64,12 @@ def _block(first: tuple[Group, SavedRun], second: tuple[Group, SavedRun]) -> Blo
     note = "Exact match in percent. The interval is paired over rows, and says nothing of how seeds vary."
     sheets = [Sheet(header, lines, [note]), _examples(pairs)]
     changes = changed_settings(first[1].config, second[1].config)
-    if "model.name" in changes:
-        text = "The two are different models."
-    else:
-        text = f"The second has {describe_changes(changes)}." if changes else "Their settings are the same."
-    heading = f"From {first[0].name(first[1])} to {second[0].name(second[1])}"
-    return Block(heading, text, sheets=[sheet for sheet in sheets if sheet.rows])
+    text = " ".join(
+        f"{word}: {group.name(run)}." for word, (group, run) in (("First", first), ("Second", second))
+    )
+    if changes and "model.name" not in changes:
+        text += f" The second has {describe_changes(changes)}."
+    return Block(first[0].data, text, sheets=[sheet for sheet in sheets if sheet.rows])
 
 
 def comparisons(groups: Sequence[Group]) -> Iterator[Block]:

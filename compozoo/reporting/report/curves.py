@@ -36,7 +36,8 @@ def _chart(data: str, groups: Sequence[Group], styles: Mapping[str, dict[str, An
         plots.percent_axis(axes)
     for axes in (loss, *scores):
         plots.whole_numbers(axes, "Step")
-    plots.legend(figure, {group.label: styles[group.label] for group in groups})
+    plain = {} if splits else {"marker": ""}
+    plots.legend(figure, {group.label: styles[group.label] | plain for group in groups})
     caption = (
         "Scores are on a fixed sample of each split." if splits else "Set train.eval_every to see scores too."
     )

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from compozoo.data_pipelines.examples import Example, Tree
 from compozoo.data_pipelines.specs import load_data
-from compozoo.data_pipelines.splitting.structures import default_structure
+from compozoo.data_pipelines.splitting.structures import STRUCTURES, default_structure
 from compozoo.errors import UserError
 
 # In the trees of these notations, a level of words alternates with a level of roles.
-_ALTERNATING = ("cogs", "sparql")
+_ALTERNATING = ("sparql", "cogs")
 
 
 def height(tree: Tree) -> int:
@@ -23,13 +23,16 @@ def height(tree: Tree) -> int:
 
 def depths(spec: str, split: str, examples: Sequence[Example]) -> tuple[str, dict[str, int]]:
     """What is measured, and the depth for each source: of its target's tree, or else of its derivation."""
-    with suppress(UserError):  # the targets may be malformed, or the benchmark's files out of reach
-        structure = default_structure(spec, examples, "tmcd")
-        if structure.name != "target-ngrams":
-            step = 2 if structure.name in _ALTERNATING else 1
-            trees = {example.source: structure.function(example) for example in examples}
-            return "Target depth", {s: height(t) // step for s, t in trees.items() if isinstance(t, Tree)}
-        if not Path(spec).is_absolute() and not spec.startswith("tfds:"):
+    own = default_structure(spec, examples, "tmcd").name
+    for name in (name for name in (own, *_ALTERNATING) if name != "target-ngrams"):
+        with suppress(UserError):  # the targets are in another notation
+            trees = {example.source: STRUCTURES[name].function(example) for example in examples}
+            step = 2 if name in _ALTERNATING else 1
+            found = {source: height(tree) // step for source, tree in trees.items() if isinstance(tree, Tree)}
+            if any(found.values()):
+                return "Target depth", found
+    if not Path(spec).is_absolute() and not spec.startswith("tfds:"):
+        with suppress(UserError):  # the benchmark's files are out of reach
             rows = load_data(spec)[split]
             return "Derivation depth", {row.source: height(row.structure) for row in rows if row.structure}
     return "", {}

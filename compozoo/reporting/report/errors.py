@@ -1,5 +1,6 @@
 """Errors by kind, and the data behind the searchable list."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,14 +15,16 @@ _COLOURS = dict(zip(Kind, (plots.GREY, *reversed(plots.COLOURS[:6])), strict=Tru
 
 
 def _chart(inspections: Sequence[Inspection]) -> Chart:
-    figure, (axes,) = plots.panels(1, 7, 0.65 + 0.24 * len(inspections))
+    names = [textwrap.fill(plots.label(found.name, 160), 56) for found in inspections]
+    lines = max(name.count("\n") for name in names)
+    figure, (axes,) = plots.panels(1, 7, 0.65 + (0.24 + 0.11 * lines) * len(inspections))
     places, starts = range(len(inspections)), [0.0] * len(inspections)
     kinds = [kind for kind in Kind if any(kind in found.kinds.values() for found in inspections)]
     for kind in kinds:
         shares = [100 * list(found.kinds.values()).count(kind) / len(found.run.rows) for found in inspections]
         axes.barh(places, shares, 0.7, starts, color=_COLOURS[kind], edgecolor="white", linewidth=0.4)
         starts = [start + share for start, share in zip(starts, shares, strict=True)]
-    axes.set_yticks(places, [plots.label(found.name, 56) for found in inspections])
+    axes.set_yticks(places, names)
     axes.set(xlabel="Share of all rows (%)", ylim=(len(places) - 0.4, -0.6))
     axes.grid(axis="x")
     plots.legend(
@@ -38,6 +41,8 @@ def _counts(found: Inspection) -> dict[str, str]:
     )
     cells = {kind.capitalize(): f"{counts[kind]:,}" for kind in Kind}
     cells[Kind.LEXICAL.capitalize()] += f" ({strict:,})"
+    if not found.knows_vocabulary:
+        cells[Kind.UNSEEN_TOKEN.capitalize()] = ""
     higher = sum(margin > 0 for margin in found.margins.values())
     return {
         "Run": found.name,

@@ -42,6 +42,7 @@ class Inspection:
     kinds: dict[int, Kind]
     margins: dict[int, float] = field(default_factory=dict)
     maps: list[AttentionMap] = field(default_factory=list)
+    knows_vocabulary: bool = False
     caveat: str = ""
 
 
@@ -65,6 +66,7 @@ def inspect_run(name: str, run: SavedRun, with_weights: bool) -> Inspection:
         for number, row in wrong.items():
             if featurizer.unseen_words(row.source) or featurizer.output_length(row.example) is None:
                 found.kinds[number] = error_kind(row, unseen=True)
+        found.knows_vocabulary = True
         if with_weights and issubclass(model_type(run.config["model"]["name"]), Autoregressive):
             logger.info("Reading the outputs of %s.", name)
             _consult_weights(found, featurizer)

@@ -17,7 +17,10 @@ class Chart(NamedTuple):
 
 
 class Block(NamedTuple):
+    """With `folded`, the sheets stay hidden behind that text until it is clicked."""
+
     heading: str = ""
     text: str = ""
     charts: Sequence[Chart] = ()
     sheets: Sequence[Sheet] = ()
+    folded: str = ""

@@ -126,7 +126,7 @@ def plan_table(
 
 def _grid_rows(spec: Spec) -> Iterator[tuple[str, Row, dict[str, Any]]]:
     for name, row in spec.table.rows.items():
-        grid = flatten(spec.table.grid) | flatten(row.grid) if row.recipe or row.paper_recipe else {}
+        grid = spec.table.grid | row.grid if row.recipe or row.paper_recipe else {}
         for values in product(*grid.values()):
             point = dict(zip(grid, values, strict=True))
             yield " ".join([name, *_arguments(point)]), row, point

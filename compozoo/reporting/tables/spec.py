@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from compozoo.config.recipes import TABLES, read_yaml, table_files
+from compozoo.config.recipes import TABLES, flatten, read_yaml, table_files
 from compozoo.errors import UserError, unknown
 from compozoo.settings import Settings
 
@@ -87,7 +87,10 @@ class Column(_Section):
         return self
 
 
-Grid = dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]]
+Grid = Annotated[
+    dict[str, Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)]],
+    BeforeValidator(lambda given: flatten(given) if isinstance(given, dict) else given),
+]
 
 
 class Row(_Section):

@@ -1,0 +1,181 @@
+"""Specs, cells and formats, on made-up records."""
+
+import csv
+import io
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from compozoo.config.recipes import table_files
+from compozoo.data_pipelines.catalog import CATALOG
+from compozoo.errors import UserError
+from compozoo.reporting import sheets
+from compozoo.reporting.summaries import Scores
+from compozoo.reporting.tables.cells import agree, fill_cells
+from compozoo.reporting.tables.layout import FORMATS
+from compozoo.reporting.tables.plan import plan_table
+from compozoo.reporting.tables.spec import Figure, load_spec
+from tests.reporting.records import put_record, tally
+
+STORE = Path("store")
+SPEC = """\
+source: Someone 2020
+columns:
+  Length: scan/length
+  MCD: [scan/mcd1, scan/mcd2]
+  Lexical: {data: cogs, group: lexical}
+rows:
+  Ours:
+    recipe: tiny.yaml
+    paper_recipe: tiny-paper.yaml
+    published: [20.3±1.1, 50, {figure: 80, unverified: true}]
+  Unbuilt: {published: {MCD: 100.0}}
+"""
+
+
+def plan(text=SPEC, tier="desk", overrides=None):
+    Path("spec.yaml").write_text(text, encoding="utf-8")
+    Path("tiny-paper.yaml").write_text("extends: tiny.yaml\ntier: paper\n")
+    return plan_table(load_spec("spec.yaml"), tier, STORE, overrides)
+
+
+def cells(*arguments, **options):
+    lines = csv.DictReader(io.StringIO(FORMATS["csv"](fill_cells(plan(*arguments, **options)))))
+    return {(line["row"], line["column"]): line for line in lines}
+
+
+@pytest.mark.parametrize("name", table_files())
+def test_shipped_tables_name_real_data_and_recipes_of_their_tier(name, tmp_path):
+    from compozoo.config.recipes import read_recipe
+
+    spec = load_spec(name)
+    assert spec.table.source and spec.table.description
+    assert all(data in CATALOG for column in spec.table.columns.values() for data in column.data)
+    for tier in ("desk", "paper"):
+        recipes = {e.recipe for cell in plan_table(spec, tier, tmp_path).cells for e in cell.experiments}
+        assert {read_recipe(recipe).get("tier", "desk") for recipe in recipes} <= {tier}
+
+
+def test_list_tables(cli):
+    assert "scan-furrer2020" in cli("list", "tables").out
+
+
+def test_a_mean_over_splits_counts_only_seeds_that_have_them_all(project):
+    for seed, data, correct in [(100, 1, 100), (100, 2, 300), (101, 1, 200), (101, 2, 600), (102, 1, 990)]:
+        put_record(STORE, correct, seed, "tiny", f"scan/mcd{data}")
+    table = cells()
+    mean = table["Ours", "MCD"]
+    assert (mean["n"], mean["mean"], mean["sd"]) == ("2", "30.0", "14.1421")
+    assert table["Ours", "MCD: scan/mcd1"]["seeds"] == "100 101 102"
+    assert table["Ours", "Length"]["mean"] == ""
+    assert (table["Unbuilt", "MCD"]["published"], table["Unbuilt", "MCD"]["n"]) == ("100.0", "0")
+
+
+def test_a_column_may_be_a_group_and_a_figure_unverified(project):
+    put_record(STORE, 500, recipe="tiny", data="cogs", groups={"lexical": tally(750)})
+    text = FORMATS["terminal"](fill_cells(plan()))
+    assert "75.0 (1)" in text and "80†" in text and "† Unverified" in text
+    with pytest.raises(UserError, match="Did you mean 'lexical'"):
+        cells(SPEC.replace("lexical", "lexicon"))
+
+
+def test_only_three_seeds_of_the_unchanged_paper_recipe_get_a_verdict(project):
+    for seed, correct in ((100, 190), (101, 200), (102, 210)):
+        assert cells(tier="paper")["Ours", "Length"]["agrees"] == ""
+        put_record(STORE, correct, seed, "tiny-paper")
+        put_record(STORE, correct + 500, seed, "tiny")
+        put_record(STORE, correct, seed, "tiny-paper train.steps=5", tier="paper")
+    paper, desk = cells(tier="paper")["Ours", "Length"], cells()["Ours", "Length"]
+    altered = cells(tier="paper", overrides={"train.steps": "5"})["Ours", "Length"]
+    assert (paper["mean"], paper["agrees"]) == ("20.0", "yes")
+    assert (desk["mean"], desk["agrees"]) == ("70.0", "")
+    assert (altered["n"], altered["agrees"]) == ("3", "")
+
+
+@pytest.mark.parametrize(
+    ("ours", "figure", "expected"),
+    [
+        ((9, 10, 11), "13.0±2.0", True),
+        ((9, 10, 11), "13.1±2.0", False),
+        ((10.4, 10.4, 10.4), "10", True),
+        ((10.4, 10.4, 10.4), "10.0", False),
+        ((0, 99, 99, 99, 99, 99), {"figure": "30.0+-1", "statistic": "median"}, False),
+        ((0, 0, 0, 0, 99, 99), {"figure": "90.0±10", "statistic": "mean"}, True),
+    ],
+)
+def test_agreement(ours, figure, expected):
+    assert agree(Scores(dict(enumerate(ours))), Figure.model_validate(figure)) is expected
+
+
+def test_a_grid_gives_a_row_and_a_folder_per_point(project):
+    text = "columns: {Toy: toy}\ngrid: {model: {hidden: [4, 8]}}\n"
+    found = plan(text + "rows: {A: {recipe: tiny.yaml, grid: {optimizer.freeze: [[], [x]]}}}").cells
+    assert [cell.row for cell in found[:2]] == [
+        "A model.hidden=4 optimizer.freeze=[]",
+        'A model.hidden=4 optimizer.freeze=["x"]',
+    ]
+    assert len({cell.experiments[0].folder for cell in found}) == 4
+
+
+@pytest.mark.parametrize(
+    ("filters", "rows", "data"),
+    [
+        (["lstm,length"], {"LSTM"}, {"scan/length"}),
+        (["CGPS", "lstm", "mcd1"], {"CGPS", "LSTM"}, {"scan/mcd1"}),
+        (["cgps/*,MCD"], {"CGPS"}, {"scan/mcd1", "scan/mcd2", "scan/mcd3"}),
+        (["cgps,jump"], {"CGPS"}, {"scan/addprim_jump", "scan/template_jump_around_right"}),
+    ],
+)
+def test_only(tmp_path, filters, rows, data):
+    chosen = plan_table(load_spec("scan-furrer2020"), "desk", tmp_path).only(filters)
+    assert {cell.row for cell in chosen.cells} == rows
+    assert {e.data for cell in chosen.cells for e in cell.experiments if e not in chosen.skipped} == data
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("paper_recipe", "paper_recipie", "Did you mean 'paper_recipe'"),
+        ("unverified", "unverifed", "Did you mean 'unverified'"),
+        ("source: Someone 2020", "", "need a `source`"),
+        ("50, ", "", "2 figures for 3 columns"),
+        ("50,", "fifty,", "'fifty' is not a percentage"),
+        ("{MCD: 100.0}", "{MDC: 1}", "Did you mean 'MCD'"),
+        ("Unbuilt", "Ours", "given twice"),
+        ("recipe: tiny.yaml", "recipe: cgps/scna", "Did you mean 'cgps/scan'"),
+        ("columns:", "grid: {seed: [1, 2]}\ncolumns:", "--first-seed"),
+        ("columns:", "grid: {model.name: [a b, a-b]}\ncolumns:", "would share the folder"),
+        ("columns:", "format_version: 2\ncolumns:", "format version 2"),
+    ],
+)
+def test_a_mistake_in_a_spec_is_named(project, old, new, message):
+    with pytest.raises(UserError, match=message):
+        plan(SPEC.replace(old, new))
+
+
+def test_a_run_in_the_wrong_cell_is_refused(project):
+    path = put_record(STORE, 500, recipe="tiny", data="scan/simple")
+    path.parent.rename(STORE / "tiny/scan-length")
+    with pytest.raises(UserError, match="is a run on scan/simple"):
+        cells()
+
+
+def test_users_text_stays_text(project):
+    table = fill_cells(plan(SPEC.replace("Unbuilt", r'"=1+1 <img src=x> \\input{a} 5% & [red]\e"')))
+    assert "'=1+1" in FORMATS["csv"](table)
+    assert "<img" not in FORMATS["html"](table) and "&lt;img src=x&gt;" in FORMATS["html"](table)
+    assert r"\textbackslash{}input\{a\} 5\% \& {[}red]" in FORMATS["latex"](table)
+    assert r"[red]\x1b" in FORMATS["terminal"](table)
+
+
+@given(st.text("ab1 _*`|[]()<>&#;!~\\$-", min_size=1).filter(lambda text: text == text.strip()))
+def test_a_markdown_parser_reads_any_cell_back(text):
+    page = sheets.markdown(sheets.Sheet(["x", "y"], [[text, "end"]]))
+    inline = [token for token in MarkdownIt("js-default").parse(page) if token.type == "inline"]
+    assert [[(part.type, part.content) for part in token.children] for token in inline[2:]] == [
+        [("text", text)],
+        [("text", "end")],
+    ]
