@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from compozoo.models.base import ModelConfig
 
@@ -23,6 +23,8 @@ class QCFGConfig(ModelConfig):
     """The latent states of each restart. All train at once, and their log-probabilities are averaged."""
     forests: PositiveInt = 4000
     """The most training pairs that the model is fitted on. Induction reads them all."""
+    known_ngrams: NonNegativeInt = 0
+    """Abstain on an output with a run of this many tokens that no training target has; 0 for never."""
 
     # The budgets count steps, not seconds, so that a run gives the same grammar on any machine.
     max_work: PositiveInt = 100_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from compozoo.models.structured.qcfg.rules import SLOTS, UNKNOWN, Rule, Symbols
+from compozoo.models.structured.qcfg.rules import SLOTS, Rule, Symbols
 
 
 class Derivation(NamedTuple):
@@ -39,8 +39,6 @@ def show_rule(rule: Rule, symbols: Symbols) -> str:
     def show(code: str) -> str:
         if code in SLOTS:
             return f"[{code}]"
-        if code == UNKNOWN:
-            return "[?]"
         token = symbols.token(code)
         return "\\" * (token == "=>" or token[0] in "\\#" or token[::2] == "[]") + token
 

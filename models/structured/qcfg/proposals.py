@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 from compozoo.models.structured.qcfg.chart import Chart, Grammar, Node, Part
 from compozoo.models.structured.qcfg.notation import Notation
-from compozoo.models.structured.qcfg.rules import Rule, renumbered, slots_in
+from compozoo.models.structured.qcfg.rules import SLOTS, Rule, renumbered, slots_in
 
 _BEAM = 24
 _MOST_REMAINDERS = 16
@@ -18,26 +18,31 @@ _NESTED = 0.5
 def propose(chart: Chart, grammar: Grammar, notation: Notation) -> dict[Rule, float]:
     """Each rule that would let the grammar derive the chart's pair, with a weight up to 1 for its claim."""
     found: dict[Rule, float] = {}
-    for part in _remainders(chart, grammar, notation):
+    for part, contested in _remainders(chart, grammar, notation).items():
         for rule in _abstractions(chart, part, grammar, notation):
-            if rule != chart.pair:
+            # A word that a rule merely drops may be the very cue that chooses between two translations.
+            if rule != chart.pair and not (contested and rule.target == SLOTS[0]):
                 found.setdefault(rule, _NESTED if rule.arity and part != chart.whole else 1)
     return found
 
 
-def _remainders(chart: Chart, grammar: Grammar, notation: Notation) -> list[Part]:
-    """The whole pair, and what is left of it after known rules are peeled off from the outside."""
-    parts = [chart.whole]
-    for outer in parts:
-        for part in _holes(chart, outer, grammar):
+def _remainders(chart: Chart, grammar: Grammar, notation: Notation) -> dict[Part, bool]:
+    """The whole pair, and what is left of it after known rules are peeled off from the outside.
+
+    With each, whether the rule around it shares its source with another.
+    """
+    parts, queue = {chart.whole: False}, [chart.whole]
+    for outer in queue:
+        for part, contested in _holes(chart, outer, grammar):
             if part not in parts and notation.complete(part[2]):
-                parts.append(part)
+                parts[part] = contested
+                queue.append(part)
                 if len(parts) == _MOST_REMAINDERS:
                     return parts
     return parts
 
 
-def _holes(chart: Chart, outer: Part, grammar: Grammar) -> Iterator[Part]:
+def _holes(chart: Chart, outer: Part, grammar: Grammar) -> Iterator[tuple[Part, bool]]:
     """For each rule that fits `outer` with all its slots derived but one, what that slot must hold."""
     source, (start, end, target) = chart.pair.source, outer
     budget = grammar.budget
@@ -50,7 +55,7 @@ def _holes(chart: Chart, outer: Part, grammar: Grammar) -> Iterator[Part]:
             for rule, template in node.rules.items() if hole else ():
                 budget.spent += 1
                 if hole and rule != chart.pair and (text := _solve(template.format(*fillers), target)):
-                    yield *hole, text
+                    yield (*hole, text), len(node.rules) > 1
             continue
         if source[at] in node.words:
             stack.append((node.words[source[at]], at + 1, fillers, hole))

@@ -45,7 +45,7 @@ class GrammarSamples(Augmenter):
     def __call__(self, examples: Sequence[Example], rng: np.random.Generator) -> Sequence[Example]:
         seed = int(rng.integers(2**31))
         featurizer = GrammarFeaturizer.fit(self.grammar, TrainingData(examples, seed=seed))
-        if not featurizer.report["pairs_composed"]:
+        if not featurizer.learned.report.composed:
             logger.warning("The grammar combines no rules, so it adds no pairs.")
             return examples
         model = _fitted(featurizer, examples, self.steps, seed)

@@ -1,0 +1,74 @@
+"""What induction learned, and the files that hold it: `grammar.json` to load, and `grammar.txt` to read."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from compozoo.errors import UserError
+from compozoo.files import read_document, write_document, write_text
+from compozoo.models.structured.qcfg.derivations import show_rule
+from compozoo.models.structured.qcfg.rules import Rule, Symbols
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Report:
+    """How induction ended. Of the pairs `checked`, some are `derived`, and some of those not by one rule."""
+
+    work: int = 0
+    stopped_by: str | None = None
+    checked: int = 0
+    derived: int = 0
+    composed: int = 0
+
+
+@dataclass(frozen=True)
+class Learned:
+    """`words` are those of the training sources, and `ngrams` those of the targets, if they are needed."""
+
+    symbols: Symbols
+    rules: tuple[Rule, ...]
+    words: frozenset[str]
+    ngrams: frozenset[str]
+    report: Report
+
+    def summary(self) -> str:
+        report, checked = self.report, max(self.report.checked, 1)
+        stop = f"Induction stopped at model.{report.stopped_by}. " if report.stopped_by else ""
+        with_slots = sum(rule.arity > 0 for rule in self.rules)
+        return (
+            f"{stop}The grammar has {len(self.rules):,} rules, {with_slots:,} with slots. "
+            f"Of {report.checked:,} training pairs checked, it covers {report.derived / checked:.1%}, "
+            f"and {report.composed / checked:.1%} with more than one rule."
+        )
+
+    def save(self, folder: Path) -> None:
+        content = {
+            "report": asdict(self.report),
+            "tokens": self.symbols.tokens,
+            "rules": [list(map(_as_numbers, rule)) for rule in self.rules],
+            "words": list(map(_as_numbers, sorted(self.words))),
+            "ngrams": list(map(_as_numbers, sorted(self.ngrams))),
+        }
+        write_document(folder / "grammar.json", FORMAT_VERSION, content)
+        lines = [f"# {self.summary()}", *(show_rule(rule, self.symbols) for rule in self.rules)]
+        write_text(folder / "grammar.txt", "\n".join(lines) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Learned":
+        saved = read_document(folder / "grammar.json", FORMAT_VERSION)
+        try:
+            rules = tuple(Rule(*map(_from_numbers, sides)) for sides in saved["rules"])
+            words, ngrams = (frozenset(map(_from_numbers, saved[key])) for key in ("words", "ngrams"))
+            return cls(Symbols(saved["tokens"]), rules, words, ngrams, Report(**saved["report"]))
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise UserError(f"{folder / 'grammar.json'} is damaged: {error!r}.") from error
+
+
+def _as_numbers(text: str) -> str:
+    """Since with a large vocabulary, some characters are not valid UTF-8."""
+    return " ".join(str(ord(code)) for code in text)
+
+
+def _from_numbers(numbers: str) -> str:
+    return "".join(chr(int(number)) for number in numbers.split())
