@@ -11,18 +11,20 @@ from compozoo.models.structured.qcfg.rules import SLOTS, Rule, renumbered, slots
 _BEAM = 24
 _MOST_REMAINDERS = 16
 # Given `x y -> y x`, the rule `x after y -> y x` could shrink to `after y -> y`, and lose its hold on x.
-# So a rule with slots that is found inside another needs twice the support. A new word needs no more.
+# So a rule found inside another needs twice the support, unless it is a word that brings a token of its own.
 _NESTED = 0.5
 
 
 def propose(chart: Chart, grammar: Grammar, notation: Notation) -> dict[Rule, float]:
     """Each rule that would let the grammar derive the chart's pair, with a weight up to 1 for its claim."""
     found: dict[Rule, float] = {}
+    explained = {token for _, _, text in chart.edges for token in text}
     for part, contested in _remainders(chart, grammar, notation).items():
         for rule in _abstractions(chart, part, grammar, notation):
             # A word that a rule merely drops may be the very cue that chooses between two translations.
             if rule != chart.pair and not (contested and rule.target == SLOTS[0]):
-                found.setdefault(rule, _NESTED if rule.arity and part != chart.whole else 1)
+                new_word = not rule.arity and not explained.issuperset(rule.target)
+                found.setdefault(rule, 1 if new_word or part == chart.whole else _NESTED)
     return found
 
 
