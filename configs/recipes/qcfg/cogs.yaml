@@ -1,6 +1,5 @@
 description: Grammar induction on COGS in the variable-free form
 extends: qcfg/default
-model: {forests: 25000}
+model: {forests: 25000, states: [4, 8, 16, 64, 64]}
 data: {name: "cogs/variable_free:primitives=word"}
-train: {steps: 600, batch_size: 256, buckets: 2}
-optimizer: {learning_rate: 0.1}
+train: {steps: 500, batch_size: 128, buckets: 2}

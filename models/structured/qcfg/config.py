@@ -19,7 +19,7 @@ class QCFGConfig(ModelConfig):
     """What a rule costs, in tokens, per bit of surprise at its target where its source appears."""
     target_weight: NonNegativeFloat = 0.0
     """The same for its source, where its target appears."""
-    states: tuple[PositiveInt, ...] = Field((2, 3, 3, 4, 4, 6, 8, 16, 32), min_length=1)
+    states: tuple[PositiveInt, ...] = Field((2, 3, 3, 4, 4, 8, 16, 64), min_length=1)
     """The latent states of each restart. All train at once, and their log-probabilities are averaged."""
     forests: PositiveInt = 4000
     """The most training pairs that the model is fitted on. Induction reads them all."""

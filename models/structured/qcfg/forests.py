@@ -18,8 +18,8 @@ from compozoo.models.structured.qcfg.rules import Rule
 
 ROOT = 0
 """The context of a whole sentence. Each slot of each rule is another."""
-PORT, CONTEXT, RULE, EDGE = range(4)
-"""The columns of `links`."""
+PORT, CONTEXT, RULE, EDGE, WIDTH = range(5)
+"""The columns of `links`. The width is that of the source span."""
 _MOST_LINKS = 2000
 
 
@@ -38,11 +38,11 @@ def forest_item(chart: Chart, numbers: Mapping[Rule, int], contexts: Sequence[in
         return None
     first_edge = dict(zip(forest, accumulate(map(len, forest.values()), initial=2), strict=False))
     owners: list[int] = [0]
-    links: list[tuple[int, int, int, int]] = []
+    links: list[tuple[int, ...]] = []
 
     def add_port(owner: int, context: int, part: Part) -> None:
         for edge, (rule, _) in enumerate(forest[part], first_edge[part]):
-            links.append((len(owners), context, numbers[rule], edge))
+            links.append((len(owners), context, numbers[rule], edge, part[1] - part[0]))
         owners.append(owner)
 
     add_port(1, ROOT, chart.whole)
@@ -64,7 +64,7 @@ def forest_item(chart: Chart, numbers: Mapping[Rule, int], contexts: Sequence[in
 def empty_item() -> Item:
     """A forest that adds nothing to the loss."""
     return {
-        "links": np.zeros((1, 4), np.int32),
+        "links": np.zeros((1, WIDTH + 1), np.int32),
         "owners": np.zeros(1, np.int32),
         "levels": np.zeros(1, np.int32),
     }

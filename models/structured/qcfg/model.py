@@ -29,6 +29,14 @@ from compozoo.models.structured.qcfg.viterbi import Decoder
 _WORD_FLOOR = 1e-5
 _OPERATOR_FLOOR = 1e-7
 _TINY = 1e-30
+# `the [cat on a mat]` and `[the cat] on a mat` give one target. Narrow spans are favoured at first, or else
+# the model may settle on one reading here and the other there, and fail where they meet.
+_TIE_BREAKING_STEPS = 100
+
+
+def _head_start(contexts: int, states: Sequence[int]) -> Float[np.ndarray, "contexts states"]:
+    """A restart with states to spare gives each context its own. Left alone, it would merge similar ones."""
+    return np.hstack([10 * (size >= contexts) * np.eye(contexts, size, dtype=np.float32) for size in states])
 
 
 class QCFG(Model):
@@ -40,7 +48,8 @@ class QCFG(Model):
         self.config, self.grammar = config, nnx.static(featurizer.rules)
         contexts = featurizer.contexts[-1]
         logits = jax.random.normal(rngs.params(), (contexts + len(featurizer.rules), sum(config.states)))
-        self.context_logits, self.rule_logits = nnx.Param(logits[:contexts]), nnx.Param(logits[contexts:])
+        self.context_logits = nnx.Param(logits[:contexts] + _head_start(contexts, config.states))
+        self.rule_logits = nnx.Param(logits[contexts:])
 
     @property
     def restarts(self) -> Float[np.ndarray, "states restarts"]:
@@ -61,6 +70,9 @@ class QCFG(Model):
         links = batch["links"]
         joint = states[links[..., forests.CONTEXT]] * rules[links[..., forests.RULE]]
         scores = jnp.log(joint @ self.restarts + _TINY).mean(-1)
+        if key is not None:
+            fading = jnp.maximum(1 - step / _TIE_BREAKING_STEPS, 0)
+            scores -= fading * links[..., forests.WIDTH]
         return Loss(-jax.vmap(forests.inside)(batch, scores).sum(), (links[:, 0, forests.PORT] > 0).sum())
 
     def decoder(self) -> Decoder:

@@ -74,13 +74,13 @@ def _fitted(featurizer: GrammarFeaturizer, examples: Sequence[Example], steps: i
     optimizer = optax.adam(optax.linear_schedule(0.2, 0.02, steps), b2=0.99)
 
     def fit(weights: Weights, forests: Batch, draws: Int[Array, "steps batch"]) -> Weights:
-        def step(state: Any, rows: Int[Array, " batch"]) -> tuple[Any, None]:
-            batch = jax.tree.map(lambda array: array[rows], forests)
-            gradient = jax.grad(lambda w: blueprint.build(w).loss(batch, None, rows[0]).total)(state[0])
+        def step(state: Any, number: Int[Array, ""]) -> tuple[Any, None]:
+            batch, key = jax.tree.map(lambda array: array[draws[number]], forests), jax.random.key(0)
+            gradient = jax.grad(lambda w: blueprint.build(w).loss(batch, key, number).total)(state[0])
             updates, moments = optimizer.update(gradient, state[1])
             return (optax.apply_updates(state[0], updates), moments), None
 
-        return jax.lax.scan(step, (weights, optimizer.init(weights)), draws)[0][0]
+        return jax.lax.scan(step, (weights, optimizer.init(weights)), np.arange(steps))[0][0]
 
     draws = np.random.default_rng(seed).integers(len(forests["links"]), size=(steps, _BATCH))
     model = blueprint.build(jit(fit)(blueprint.initial_weights(seed), forests, draws))
