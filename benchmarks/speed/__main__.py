@@ -12,9 +12,8 @@ from benchmarks.speed.cases import CASES
 from benchmarks.speed.race import race
 from compozoo.errors import CompozooError
 from compozoo.files import write_document
+from compozoo.reporting.speed import FORMAT_VERSION
 from compozoo.runs import provenance
-
-FORMAT_VERSION = 1
 
 
 def _save(folder: Path, name: str, result: dict[str, Any]) -> None:

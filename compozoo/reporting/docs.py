@@ -20,15 +20,17 @@ from compozoo.messages import show_messages
 from compozoo.reporting import sheets
 from compozoo.reporting.records import Record, check_reported, find_records, keep_records
 from compozoo.reporting.results import DEFAULT_COLUMNS, results_sheet, select
+from compozoo.reporting.speed import speed_sheet
 
 logger = logging.getLogger("compozoo.reporting.docs")
 
 STORE = Path("results/runs")
+SPEED = Path("benchmarks/speed")
 NOTHING_RECORDED = "No run is recorded.\n"
 # Code comes first, so that a marker shown as an example is passed over.
 _PARTS = re.compile(
     r"^ *(?P<fence>`{3,}|~{3,}).*?^ *(?P=fence)|`[^`\n]+`"
-    r"|(?P<opening><!-- *(?P<kind>results|table):(?P<options>[^>]*?)-->)"
+    r"|(?P<opening><!-- *(?P<kind>results|table|speed):(?P<options>[^>]*?)-->)"
     r"(?:(?:(?!<!--).)*(?P<closing><!-- */(?P=kind) *-->))?",
     re.MULTILINE | re.DOTALL,
 )
@@ -73,7 +75,12 @@ def filled(page: Path, store: Path, records: Sequence[Record]) -> str:
             if not part["closing"]:
                 raise UserError(f"the block is not closed by <!-- /{part['kind']} -->.")
             words = part["options"].split()
-            body = _table_block(words, store) if part["kind"] == "table" else _results_block(words, records)
+            if part["kind"] == "speed":
+                body = sheets.markdown(speed_sheet(store.parent / SPEED, brief=words == ["brief"]))
+            elif part["kind"] == "table":
+                body = _table_block(words, store)
+            else:
+                body = _results_block(words, records)
         except UserError as error:
             line = text.count("\n", 0, part.start()) + 1
             raise UserError(f"{page}, line {line}: {error}") from error
