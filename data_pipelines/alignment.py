@@ -14,6 +14,7 @@ _SAMPLE = 100
 _LONGEST_PHRASE = 12
 # A phrase must be in this share of a word's pairs, which leaves room for some wrong labels.
 _RELIABLE = 0.9
+_FEWER_MISSES = 0.2
 # The odds that it would be there by chance must be lower than this.
 _CHANCE = 1e-3
 # In this share of the word's pairs, no better-aligned word may account for the phrase.
@@ -91,7 +92,13 @@ def _link(word: str, corpus: _Corpus, allowed: Callable[[Phrase], bool]) -> _Lin
         strength, core = 2.0, copy
         runs = _shared_runs(sample) if seen > 2 else {}
     elif 2 < seen < _EVERYWHERE * len(corpus.targets) and (runs := _shared_runs(sample)):
-        choices = [run for run in runs if allowed(corpus.phrase(run))]
+        # A run that nearly all pairs hold is reliable for any word, unless it is missed far less often.
+        choices = [
+            run
+            for run, count in runs.items()
+            if 1 - count / len(sample) <= _FEWER_MISSES * (1 - frequency(run) / len(corpus.targets))
+            and allowed(corpus.phrase(run))
+        ]
         rarest = min(map(frequency, choices), default=len(corpus.targets))
         if seen * math.log(rarest / len(corpus.targets)) > math.log(_CHANCE):
             return None
