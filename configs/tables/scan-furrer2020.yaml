@@ -18,6 +18,7 @@ rows:
     published: [0.1, 90.3, 98.4±0.5, 2.5±2.7, 47.6±17.7, 23.5±8.1, 13.8, null]
   LSTM+A:
     recipe: lstm-attention/scan
+    note: the published row has Keysers et al.'s settings, and our paper recipe is Lake & Baroni's LSTM with attention.
     published: [0.0±0.0, 82.6±8.2, 100.0±0.0, 0.0±0.0, 16.5±6.4, 30.0±7.8, 14.1, 6.1±1.7]
   CNN:
     recipe: convs2s/scan
@@ -44,6 +45,10 @@ rows:
     published: [{figure: 91.0±27.4, statistic: median}, 99.9±0.2, 98.9±2.3, 28.9±34.8, 10.5±8.8, 99.1±1.8, 15.2±0.7, null]
   CGPS:
     recipe: cgps/scan
+    paper_recipe:
+      scan: cgps/scan-paper
+      scan/addprim_turn_left: cgps/scan-turn-left-paper
+      scan/length: cgps/scan-length-paper
     published: [98.8±1.4, 99.7±0.4, 100.0±0.0, 83.2±13.2, 89.3±5.5, 99.7±0.5, 20.3±1.1, 2.0±0.7]
   Equivariant:
     recipe: equivariant/scan

@@ -110,6 +110,15 @@ def test_agreement(ours, figure, expected):
     assert agree(Scores(dict(enumerate(ours))), Figure.model_validate(figure)) is expected
 
 
+def test_a_split_may_have_a_recipe_of_its_own(project):
+    text = SPEC.replace("recipe: tiny.yaml", "recipe: {scan: tiny.yaml, scan/length: cgps/scan}")
+    assert [[e.name for e in cell.experiments] for cell in plan(text).cells[:3]] == [
+        ["cgps/scan"],
+        ["tiny"] * 2,
+        [],
+    ]
+
+
 def test_a_grid_gives_a_row_and_a_folder_per_point(project):
     text = "columns: {Toy: toy}\ngrid: {model: {hidden: [4, 8]}}\n"
     found = plan(text + "rows: {A: {recipe: tiny.yaml, grid: {optimizer.freeze: [[], [x]]}}}").cells

@@ -149,7 +149,7 @@ def _experiment(
 ) -> Experiment | None:
     for key in settings.keys() & _RESERVED:
         raise UserError(f"A table cannot change {key} through its settings. {_RESERVED[key]}.")
-    recipe = _recipe_name(row, tier, data.partition(":")[0].partition("/")[0])
+    recipe = _recipe_name(row, tier, data)
     if not recipe:
         return None
     name = recipe
@@ -165,9 +165,10 @@ def _experiment(
     return Experiment(name, recipe, located, tuple(sorted(_arguments(settings))), folder)
 
 
-def _recipe_name(row: Row, tier: str, benchmark: str) -> str:
+def _recipe_name(row: Row, tier: str, data: str) -> str:
+    benchmark = data.partition(":")[0].partition("/")[0]
     given = row.paper_recipe if tier == "paper" and row.paper_recipe is not None else row.recipe
-    name = given if isinstance(given, str) else given.get(benchmark, "")
+    name = given if isinstance(given, str) else given.get(data, given.get(benchmark, ""))
     derived = name and tier == "paper" and row.paper_recipe is None and not name.endswith("-paper")
     return f"{name}-paper" if derived else name
 

@@ -94,7 +94,7 @@ Grid = Annotated[
 
 
 class Row(_Section):
-    """A recipe may be one for all columns, or one per benchmark: `{scan: lstm/scan, cfq: lstm/cfq}`."""
+    """A recipe is one for all columns, or one per benchmark or SPEC: `{scan: ..., scan/length: ...}`."""
 
     recipe: str | dict[str, str] = ""
     paper_recipe: str | dict[str, str] | None = None
