@@ -8,7 +8,7 @@ from compozoo.models.base import ModelConfig
 
 
 class QCFGConfig(ModelConfig):
-    max_slots: int = Field(4, ge=1, le=8)
+    max_slots: int = Field(default=4, ge=1, le=8)
     """The most slots in a rule."""
     repeats: bool = True
     """Whether a rule may write a slot more than once."""
@@ -19,7 +19,7 @@ class QCFGConfig(ModelConfig):
     """What a rule costs, in tokens, per bit of surprise at its target where its source appears."""
     target_weight: NonNegativeFloat = 0.0
     """The same for its source, where its target appears."""
-    states: tuple[PositiveInt, ...] = Field((2, 3, 3, 4, 4, 8, 16, 64), min_length=1)
+    states: tuple[PositiveInt, ...] = Field(default=(2, 3, 3, 4, 4, 8, 16, 64), min_length=1)
     """The latent states of each restart. All train at once, and their log-probabilities are averaged."""
     forests: PositiveInt = 4000
     """The most training pairs that the model is fitted on. Induction reads them all."""

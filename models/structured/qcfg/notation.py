@@ -53,7 +53,7 @@ class Notation:
 
 def _role_tokens(targets: Sequence[str], openers: set[str]) -> set[str]:
     """In `f ( role = x )`: the `=`, known by occurring once in every argument, and each token before it."""
-    marks = set(max(targets, key=len))
+    marks = set("".join(targets))
     for target in targets:
         arguments = sum(map(target.count, openers))
         marks = {token for token in marks if target.count(token) == arguments}

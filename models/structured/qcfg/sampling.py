@@ -57,7 +57,7 @@ class GrammarSamples(Augmenter):
                 best = numbers and Derivation.read(featurizer.rules[number] for number in numbers)
                 if best and best.target(self.max_length + 1) == pair.target:
                     known.add(pair.source)
-                    found[pair] = Example(*map(symbols.decode, pair), self.name)
+                    found[pair] = Example(symbols.decode(pair.source), symbols.decode(pair.target), self.name)
             if len(found) >= self.samples:
                 break
         else:
@@ -80,7 +80,7 @@ def _fitted(featurizer: GrammarFeaturizer, examples: Sequence[Example], steps: i
             updates, moments = optimizer.update(gradient, state[1])
             return (optax.apply_updates(state[0], updates), moments), None
 
-        return jax.lax.scan(step, (weights, optimizer.init(weights)), np.arange(steps))[0][0]
+        return jax.lax.scan(step, (weights, optimizer.init(weights)), jax.numpy.arange(steps))[0][0]
 
     draws = np.random.default_rng(seed).integers(len(forests["links"]), size=(steps, _BATCH))
     model = blueprint.build(jit(fit)(blueprint.initial_weights(seed), forests, draws))
@@ -110,7 +110,8 @@ class _Sampler:
 
     def _derive(self, restart: int) -> list[Rule]:
         """A derivation's rules, parents first; none if it outgrows the limits."""
-        rules, pending = [], [(ROOT, 1)]
+        rules: list[Rule] = []
+        pending = [(ROOT, 1)]
         while pending:
             context, depth = pending.pop()
             if depth > self._settings.max_depth or len(rules) > 2 * self._settings.max_length:
