@@ -10,6 +10,11 @@ ENOUGH_SEEDS = 3
 """The fewest seeds that get a median, or a verdict against a published figure."""
 
 
+def percent(score: float) -> str:
+    """One decimal, or two where one would turn a near miss into a perfect score."""
+    return f"{min(score, 99.99):.2f}" if 99.95 <= score < 100 else f"{score:.1f}"
+
+
 @dataclass(frozen=True)
 class Scores:
     """Percentages by seed."""
@@ -36,13 +41,13 @@ class Scores:
     def __str__(self) -> str:
         if not self.n:
             return ""
-        return f"{self.mean:.1f}" + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
+        return percent(self.mean) + ("" if self.deviation is None else f" ± {self.deviation:.1f}")
 
     def median_text(self) -> str:
-        return f"{self.median:.1f}" if self.n >= ENOUGH_SEEDS else ""
+        return percent(self.median) if self.n >= ENOUGH_SEEDS else ""
 
     def each_text(self) -> str:
-        return ", ".join(f"{score:.1f}" for _, score in sorted(self.by_seed.items()))
+        return ", ".join(percent(score) for _, score in sorted(self.by_seed.items()))
 
 
 def duration(seconds: float) -> str:

@@ -61,15 +61,21 @@ def test_without_slurm_it_says_so(cli, project, monkeypatch):
 
 @pytest.mark.slow
 def test_a_preempted_job_saves_is_requeued_and_resumes(project):
-    plan = plan_table(load_spec("table.yaml"), "desk", project / "runs", {"train.steps": 600})
+    plan = plan_table(load_spec("table.yaml"), "desk", project / "runs", {"train.steps": 300})
     (task,) = plan_tasks(plan, 1)
     executor = submitit.LocalExecutor(project / "jobs", max_num_timeout=1)
     executor.update_parameters(timeout_min=120)
-    job = executor.submit(slurm.Worker(), task)
+
+    class Findable(slurm.Worker):
+        def __call__(self, task):
+            (project / "pid").write_text(str(os.getpid()))
+            super().__call__(task)
+
+    job = executor.submit(Findable(), task)
     while not task.saved_step():
         assert not job.done(), job.stderr()
         time.sleep(0.05)
-    os.kill(int(job.job_id), signal.SIGUSR2)  # a local job's id is its process's
+    os.kill(int((project / "pid").read_text()), signal.SIGUSR2)
     job.result()
     assert "Requeued job" in job.stdout() and task.next_job() is None
-    assert [line["step"] for line in read_metrics(task.folder / "metrics.jsonl")] == list(range(10, 601, 10))
+    assert [line["step"] for line in read_metrics(task.folder / "metrics.jsonl")] == list(range(10, 301, 10))

@@ -110,6 +110,10 @@ def test_agreement(ours, figure, expected):
     assert agree(Scores(dict(enumerate(ours))), Figure.model_validate(figure)) is expected
 
 
+def test_a_near_miss_is_not_rounded_to_a_perfect_score():
+    assert Scores({0: 100, 1: 99.996, 2: 99.96, 3: 99.94}).each_text() == "100.0, 99.99, 99.96, 99.9"
+
+
 def test_a_split_may_have_a_recipe_of_its_own(project):
     text = SPEC.replace("recipe: tiny.yaml", "recipe: {scan: tiny.yaml, scan/length: cgps/scan}")
     assert [[e.name for e in cell.experiments] for cell in plan(text).cells[:3]] == [

@@ -107,9 +107,9 @@ def _consult_weights(found: Inspection, featurizer: Featurizer) -> None:
         return
     readings = iter(read_outputs(load(found.run.path).predictor, examples))
     for number in errors:
-        gold, output = (float(next(readings).log_probabilities.sum()) for _ in range(2))
-        if np.isfinite(gold - output):
-            found.margins[number] = gold - output
+        gold, own = (float(next(readings).log_probabilities.sum()) for _ in range(2))
+        if np.isfinite(gold - own):
+            found.margins[number] = gold - own
     for row, reading in zip(drawn, readings, strict=True):
         source, output = featurizer.tokens(_as_written(row))
         if reading.attention is not None and reading.attention.shape == (len(output), len(source)):

@@ -177,7 +177,8 @@ def _explain(error: ValidationError) -> str:
     # Pydantic names the branches of a union among the keys.
     keys = [str(key) for key in first["loc"] if not re.match(r"(dict|list)\[|str$", str(key))]
     if first["type"] == "extra_forbidden":
-        section = Figure if "published" in keys[:-1] else {"rows": Row, "columns": Column}.get(keys[0], Table)
+        sections: dict[str, type[_Section]] = {"rows": Row, "columns": Column}
+        section = Figure if "published" in keys[:-1] else sections.get(keys[0], Table)
         return str(
             unknown(f"key under {'.'.join(keys[:-1]) or 'the table'}:", keys[-1], section.model_fields)
         )
