@@ -31,7 +31,7 @@ class BartStack(Stack):
         a = style.architecture
         assert a.positions is not None
         self.positions = Table(style, (_FIRST_POSITION + a.positions, a.width), 1.0, rngs)
-        self.embedding_norm = style.norm(rngs)
+        self.embedding_norm = style.norm()
 
     def enter(self, x: States, positions: Int[Array, "#batch length"], view: View) -> tuple[States, View]:
         return self.embedding_norm(x + self.positions(_FIRST_POSITION + positions)), view

@@ -110,7 +110,8 @@ def _generation(
         "pad_token_id": int(ids[PAD]),
         "eos_token_id": int(ids[END]),
         "decoder_start_token_id": a.start_id,
-        "max_new_tokens": min(decode.max_length + 1, a.positions or 2**31),
+        # Our beams get one step past the limit, in which to end.
+        "max_new_tokens": min(decode.max_length, (a.positions or 2**31) - 1) + (decode.beam_size > 1),
         "num_beams": decode.beam_size,
         "suppress_tokens": np.setdiff1d(ids, ids[writable]).tolist(),
     }

@@ -9,8 +9,9 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
+from compozoo.models.layers.affine import affine, tied_logits
 from compozoo.models.layers.attention import Heads, KeyValues, attend
-from compozoo.models.layers.dense import uniform
+from compozoo.models.layers.dense import LayerNorm, uniform
 from compozoo.models.layers.noise import Noise
 from compozoo.models.pretrained.architecture import Architecture
 from compozoo.models.pretrained.config import PretrainedConfig, Projection
@@ -41,11 +42,8 @@ class Style(NamedTuple):
     def head_size(self) -> int:
         return self.architecture.head_size or self.architecture.width // self.architecture.heads
 
-    def norm(self, rngs: nnx.Rngs) -> nnx.RMSNorm | nnx.LayerNorm:
-        a = self.architecture
-        if self.t5:
-            return nnx.RMSNorm(a.width, epsilon=a.norm_epsilon, rngs=rngs)
-        return nnx.LayerNorm(a.width, epsilon=a.norm_epsilon, use_fast_variance=False, rngs=rngs)
+    def norm(self) -> LayerNorm:
+        return LayerNorm(self.architecture.width, self.architecture.norm_epsilon, rms=self.t5)
 
     def weights(self, shape: tuple[int, int], t5_deviation: float, rngs: nnx.Rngs) -> nnx.Param:
         """Fresh weights. BART draws all of its own with one deviation."""
@@ -67,19 +65,18 @@ class Dense(nnx.Module):
         self.lora_b = nnx.Param(jnp.zeros((rank, outputs))) if rank else None
 
     def __call__(self, x: Float[Array, "batch length inputs"]) -> Float[Array, "batch length outputs"]:
-        flat = x.reshape(-1, x.shape[-1])
-        y = flat @ self.kernel[...]
-        if self.lora_a is not None and self.lora_b is not None:
-            y += (self.lora_scale * (flat @ self.lora_a[...])) @ self.lora_b[...]
-        return (y if self.bias is None else y + self.bias[...]).reshape(*x.shape[:-1], -1)
+        y = affine(x, self.kernel[...], None if self.bias is None else self.bias[...])
+        if self.lora_a is None or self.lora_b is None:
+            return y
+        return y + affine(self.lora_scale * affine(x, self.lora_a[...]), self.lora_b[...])
 
 
 class Branch(nnx.Module):
     """A residual branch. T5 normalizes its input, and BART the sum."""
 
-    def __init__(self, style: Style, rngs: nnx.Rngs) -> None:
+    def __init__(self, style: Style) -> None:
         self.pre_norm, self.dropout = style.t5, style.config.dropout
-        self.norm = style.norm(rngs)
+        self.norm = style.norm()
 
     def enter(self, x: States) -> States:
         return self.norm(x) if self.pre_norm else x
@@ -93,7 +90,7 @@ class Attention(Branch):
     """In T5, the heads together need not be as wide as the model."""
 
     def __init__(self, style: Style, rngs: nnx.Rngs) -> None:
-        super().__init__(style, rngs)
+        super().__init__(style)
         a, c = style
         self.heads, self.scale = a.heads, 1.0 if style.t5 else style.head_size**-0.5
         self.weight_dropout = c.dropout if c.attention_dropout is None else c.attention_dropout
@@ -119,7 +116,7 @@ class Attention(Branch):
 
 class FeedForward(Branch):
     def __init__(self, style: Style, rngs: nnx.Rngs) -> None:
-        super().__init__(style, rngs)
+        super().__init__(style)
         a = style.architecture
         self.activation = a.activation
         self.expand = Dense(style, "expand", a.width, a.feed_forward, rngs)
@@ -181,4 +178,6 @@ class Table(nnx.Module):
 
     def scores(self, y: Float[Array, "tokens width"]) -> Float[Array, "tokens rows"]:
         parts = [part[...] for part in (self.table, self.added) if part is not None]
-        return jnp.concatenate([jnp.einsum("tw,rw->tr", y, part) for part in parts], -1)
+        # For a training batch, transposing the logits would cost more than transposing the table.
+        product = tied_logits if len(y) <= y.shape[1] // 2 else partial(jnp.einsum, "tw,rw->tr")
+        return jnp.concatenate([product(y, part) for part in parts], -1)

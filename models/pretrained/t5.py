@@ -56,7 +56,7 @@ class T5Stack(Stack):
         super().__init__(style, rngs, decoder=decoder)
         a = style.architecture
         self.position_bias = Table(style, (a.position_buckets, a.heads), a.width**-0.5, rngs)
-        self.final_norm = style.norm(rngs)
+        self.final_norm = style.norm()
 
     def enter(self, x: States, positions: Int[Array, "#batch length"], view: View) -> tuple[States, View]:
         # Within one example of a packed row, distances along the row are the true ones.

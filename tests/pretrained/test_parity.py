@@ -16,7 +16,7 @@ from compozoo.models.search import DecodeConfig
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 
-VARIANTS = ["t5", "flan", "bart"]
+VARIANTS = ["t5", *(pytest.param(variant, marks=pytest.mark.slow) for variant in ("flan", "bart"))]
 EXAMPLES = [Example("jump twice after walk left", "I_TURN_LEFT I_WALK I_JUMP"), Example("walk", "I_WALK")]
 
 
