@@ -1,0 +1,3 @@
+description: transformer/pcfg-paper with relative positions
+extends: transformer/pcfg-paper
+model: {positions: relative}

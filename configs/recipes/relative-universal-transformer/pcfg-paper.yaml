@@ -1,0 +1,3 @@
+description: universal-transformer/pcfg-paper with relative positions
+extends: universal-transformer/pcfg-paper
+model: {positions: relative}

@@ -1,0 +1,4 @@
+description: A plain Transformer on the output form of dangle/cogs
+extends: transformer/cogs
+data: {name: "cogs/variable_free:primitives=word"}
+decode: {max_length: 200}

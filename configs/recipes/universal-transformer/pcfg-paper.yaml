@@ -1,0 +1,3 @@
+description: transformer/pcfg-paper with one layer applied repeatedly
+extends: transformer/pcfg-paper
+model: {universal: true}
