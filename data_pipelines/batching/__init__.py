@@ -10,6 +10,8 @@ Zero is the padding value of every field, and a row of zeros must add nothing to
 """
 
 from compozoo.data_pipelines.batching.buckets import Bucketed
+from compozoo.data_pipelines.batching.chains import Chained
+from compozoo.data_pipelines.batching.drawn import Drawn
 from compozoo.data_pipelines.batching.packing import Packed
 from compozoo.data_pipelines.batching.rows import (
     Batch,
@@ -27,6 +29,8 @@ __all__ = [
     "BatchSource",
     "BatchSpec",
     "Bucketed",
+    "Chained",
+    "Drawn",
     "Item",
     "Microbatches",
     "Packed",

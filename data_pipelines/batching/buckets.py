@@ -12,6 +12,7 @@ from compozoo.data_pipelines.batching.rows import (
     Bucket,
     Item,
     Microbatches,
+    Shapes,
     draw,
     largest_shapes,
     round_up,
@@ -58,31 +59,34 @@ class Bucketed:
     def __init__(self, items: Sequence[Item], spec: BatchSpec) -> None:
         self._items, self._spec = items, spec
         self._sizes = item_sizes(items)
-        limits = size_limits(self._sizes, spec.buckets, lambda size, limit: limit)[::-1]
-        self._floors = np.array([*limits[1:], -1])
-        self.buckets = [
-            Bucket(rows, largest_shapes(list(compress(items, self._sizes <= limit))))
-            for rows, limit in zip(self._choose_rows(limits), limits, strict=True)
-        ]
+        self._choose_buckets(lambda limit: largest_shapes(list(compress(items, self._sizes <= limit))))
 
     def __call__(self, step: int) -> tuple[Microbatches, ...]:
         chosen = draw(self._spec, step, len(self._items))
-        chosen = chosen[np.argsort(-self._sizes[chosen], kind="stable")]
-        parts, start = [], 0
-        for bucket, needed in zip(self.buckets, self._too_large(chosen), strict=True):
-            stop = start + round_up(max(min(needed, len(chosen)) - start, 0), bucket.rows)
-            parts.append(bucket.fill(self._items, chosen[start:stop, None].tolist(), self._spec))
+        return self._lay_out([self._items[index] for index in chosen], self._sizes[chosen])
+
+    def _choose_buckets(self, shapes: Callable[[int], Shapes]) -> None:
+        limits = size_limits(self._sizes, self._spec.buckets, lambda size, limit: limit)[::-1]
+        self._floors = np.array([*limits[1:], -1])
+        self.buckets = list(map(Bucket, self._choose_rows(limits), map(shapes, limits)))
+
+    def _lay_out(self, items: Sequence[Item], sizes: Int[np.ndarray, " size"]) -> tuple[Microbatches, ...]:
+        order, parts, start = np.argsort(-sizes, kind="stable"), [], 0
+        for bucket, needed in zip(self.buckets, self._too_large(sizes), strict=True):
+            stop = start + round_up(max(needed - start, 0), bucket.rows)
+            parts.append(bucket.fill(items, order[start:stop, None].tolist(), self._spec))
             start = stop
         return tuple(parts)
 
-    def _too_large(self, chosen: Int[np.ndarray, " size"]) -> Int[np.ndarray, " buckets"]:
-        """For each bucket, how many of the chosen items fit in no narrower one."""
-        return (self._sizes[chosen, None] > self._floors).sum(0)
+    def _too_large(self, sizes: Int[np.ndarray, " size"]) -> Int[np.ndarray, " buckets"]:
+        """For each bucket, how many items of these sizes fit in no narrower one."""
+        return (sizes[:, None] > self._floors).sum(0)
 
     def _choose_rows(self, limits: list[int]) -> list[int]:
         """The rows per microbatch that cost least on trial batches. They do not depend on the seed."""
         spec = replace(self._spec, seed=0, sampling="replacement")
-        trials = np.array([self._too_large(draw(spec, step, len(self._items))) for step in range(64)])
+        drawn = (self._sizes[draw(spec, step, len(self._sizes))] for step in range(64))
+        trials = np.array([self._too_large(sizes) for sizes in drawn])
 
         def cost(rows: list[int]) -> int:
             placed, work = np.zeros(len(trials), int), 0

@@ -23,7 +23,7 @@ _OVERHEAD_TOKENS = 64
 _CANDIDATES = 12
 
 
-def _fit(lengths: Sequence[Lengths], room: Lengths) -> list[list[int]]:
+def fit_rows(lengths: Sequence[Lengths], room: Lengths) -> list[list[int]]:
     """Fill one row after another. Each takes the longest item left, then those that best match its gap."""
     waiting: dict[Lengths, list[int]] = {}
     for index, pair in enumerate(lengths):
@@ -82,7 +82,7 @@ class Packed:
 
     def _layout(self, chosen: Int[np.ndarray, " size"], tier: int, room: Lengths) -> list[list[int]]:
         members = chosen[self._tiers[chosen] == tier]
-        rows, numbers = _fit(list(map(tuple, self._lengths[members].tolist())), room), members.tolist()
+        rows, numbers = fit_rows(list(map(tuple, self._lengths[members].tolist())), room), members.tolist()
         return [[numbers[index] for index in row] for row in rows]
 
     def _choose_room(self, tier: int, trials: Sequence[np.ndarray]) -> Lengths:

@@ -44,11 +44,21 @@ def weighted_sum(
     return (weights[..., None] * values).sum(1)
 
 
+def attention_by_word(
+    attention: Float[Array, "batch target source"], source: Int[Array, "batch *target source"], words: int
+) -> Float[Array, "batch target words"]:
+    """Summed over the positions of each word. A target token may have a source of its own."""
+    if source.ndim == 2:
+        return attention @ jax.nn.one_hot(source, words)
+    rows, places, _ = jnp.indices(source.shape, sparse=True)
+    return jnp.zeros((*source.shape[:2], words)).at[rows, places, source].add(attention)
+
+
 def mix_in_copies(
     logits: Float[Array, "batch target words"],
     gate: Float[Array, "batch target 1"],
     attention: Float[Array, "batch target source"],
-    source: Int[Array, "batch source"],
+    source: Int[Array, "batch *target source"],
     unseen: int,
 ) -> Float[Array, "batch target words+unseen"]:
     """Log-probabilities of writing a word or, with probability sigmoid(`gate`), copying an attended one.
@@ -56,8 +66,9 @@ def mix_in_copies(
     `unseen` further ids follow the vocabulary. They stand for unknown source words, which can only be copied.
     """
     written = jnp.pad(jax.nn.softmax(logits.astype(jnp.float32)), ((0, 0), (0, 0), (0, unseen)))
-    copied = attention.astype(jnp.float32) @ jax.nn.one_hot(source, written.shape[-1])
+    copied = attention_by_word(attention.astype(jnp.float32), source, written.shape[-1])
     share = jax.nn.sigmoid(gate.astype(jnp.float32))
     mixed = jnp.log((1 - share) * written + share * copied + 1e-12)
-    exists = jnp.arange(mixed.shape[-1]) <= jnp.maximum(source.max(-1), logits.shape[-1] - 1)[:, None, None]
+    last = jnp.maximum(source.max(-1), logits.shape[-1] - 1)
+    exists = jnp.arange(mixed.shape[-1]) <= last.reshape(len(last), -1, 1)
     return jnp.where(exists, mixed, MASKED)

@@ -35,6 +35,10 @@ class Linear(nnx.Linear):
         return affine(inputs, self.kernel[...], None if self.bias is None else self.bias[...])
 
 
+class Fixed(nnx.Variable):
+    """A table that is saved with the weights, but not trained."""
+
+
 class LayerNorm(nnx.Module):
     """With `rms`, it neither centres nor adds a bias."""
 

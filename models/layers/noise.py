@@ -52,9 +52,12 @@ class Noise:
             return x
         return jnp.where(self.coin(x.shape, rate), 0, x * (1 / (1 - rate)))
 
+    def uniform(self, shape: tuple[int, ...]) -> Float[Array, "*shape"]:
+        """Strictly between 0 and 1. Needs a key."""
+        return ((self._bits(shape) >> 9).astype(jnp.float32) + 0.5) * 2.0**-23
+
     def gaussian(self, x: Float[Array, "*shape"], deviation: float) -> Float[Array, "*shape"]:
         """`x` plus independent normal noise."""
         if not (self.active and deviation):
             return x
-        uniform = ((self._bits(x.shape) >> 9).astype(jnp.float32) + 0.5) * 2.0**-22 - 1
-        return x + (deviation * math.sqrt(2) * jax.lax.erf_inv(uniform)).astype(x.dtype)
+        return x + (deviation * math.sqrt(2) * jax.lax.erf_inv(2 * self.uniform(x.shape) - 1)).astype(x.dtype)

@@ -36,7 +36,7 @@ class Cell(nnx.Module):
         self.candidate_bias = nnx.Param(jnp.zeros(hidden)) if kind == "gru" else None
 
     def zero_state(self, rows: int) -> CellState:
-        return (jnp.zeros((rows, self.hidden), self.bias[...].dtype),) * (2 if self.kind == "lstm" else 1)
+        return (jnp.zeros((rows, self.hidden), self.input_map[0].dtype),) * (2 if self.kind == "lstm" else 1)
 
     @property
     def input_map(self) -> Map:

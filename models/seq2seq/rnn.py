@@ -1,6 +1,7 @@
 """The RNN encoder-decoders of Lake & Baroni (2018), Bastings et al. (2018) and Kim & Linzen (2020)."""
 
-from typing import Literal, NamedTuple, Self
+from collections.abc import Sequence
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -8,8 +9,9 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 from pydantic import PositiveInt, model_validator
 
-from compozoo.data_pipelines.batching import Batch
-from compozoo.data_pipelines.vocabulary import PAD
+from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Chained
+from compozoo.data_pipelines.examples import Example
+from compozoo.data_pipelines.vocabulary import END, PAD, START
 from compozoo.models.autoregressive import Autoregressive, Forward
 from compozoo.models.layers.affine import affine
 from compozoo.models.layers.alignment import dot_scores, masked_softmax, mix_in_copies, weighted_sum
@@ -31,7 +33,7 @@ class RNNConfig(WordConfig):
     """Each direction of the encoder has half of `hidden`, or with a `bridge` all of it."""
     bridge: bool = False
     """Start the decoder from a tanh layer over the encoder's last state, not from that state itself."""
-    attention: Literal["none", "additive", "dot"] = "none"
+    attention: Literal["none", "additive", "dot", "bilinear"] = "none"
     attend: Literal["before", "after"] = "before"
     """Attend before the cell, which reads the context (Bahdanau), or after, for the next step (Luong)."""
     readout: Literal["direct", "linear", "tanh"] = "direct"
@@ -40,10 +42,14 @@ class RNNConfig(WordConfig):
     """The cell reads the previous token. GRU-dep turns off both this and `read_token`."""
     read_token: bool = False
     """The readout reads the previous token."""
+    read_feature: bool = False
+    """The readout reads its own last output. Needs `attend: after` and a readout layer."""
     copy_source: bool = False
     dropout: Rate = 0.0
     """On embeddings and between layers."""
     readout_dropout: Rate = 0.0
+    output_dropout: Rate = 0.0
+    """Just before the logits, where it does not reach the next step."""
     teacher_forcing: Share = 1.0
     """The share of training sequences that read the gold tokens. The rest read their own."""
 
@@ -55,9 +61,20 @@ class RNNConfig(WordConfig):
     def _check(self) -> Self:
         if self.copy_source and self.attention == "none":
             raise ValueError("copy_source needs attention")
+        if self.read_feature and (
+            self.attention == "none" or self.attend == "before" or self.readout == "direct"
+        ):
+            raise ValueError("read_feature needs attention, attend=after, and a linear or tanh readout")
         if self.bidirectional and not self.bridge and self.hidden % 2:
             raise ValueError("hidden must be even, to be shared between two directions")
         return self
+
+
+class RNNFeaturizer(WordFeaturizer):
+    def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
+        if Chained.suits(spec):
+            return Chained([self.item(example) for example in examples], spec)
+        return super().batches(examples, spec)
 
 
 class Memory(NamedTuple):
@@ -67,6 +84,13 @@ class Memory(NamedTuple):
     first: list[CellState]
     energy: Float[Array, "batch 1 hidden"] | None
     """Additive attention's vector, copied for each row so that its gradient is summed after the loop."""
+
+
+class Link(NamedTuple):
+    """For each token of chained rows, its example's memory, and whether it is that example's first."""
+
+    memory: Memory
+    starts: Bool[Array, "*time batch"]
 
 
 class Carry(NamedTuple):
@@ -92,8 +116,8 @@ class Outputs(NamedTuple):
 class RNN(Autoregressive):
     """One definition of a decoder step serves training, free running and search."""
 
-    config_type = RNNConfig
-    featurizer_type = WordFeaturizer
+    config_type: ClassVar[type[RNNConfig]] = RNNConfig
+    featurizer_type: ClassVar[type[WordFeaturizer]] = RNNFeaturizer
 
     def __init__(self, config: RNNConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
         self.config = c = config
@@ -107,12 +131,12 @@ class RNN(Autoregressive):
         self.bridge = linear(encoded, c.hidden, rngs) if c.bridge else None
 
         additive = c.attention == "additive"
-        needs_keys = additive or (attends and encoded != c.hidden)
+        needs_keys = c.attention in ("additive", "bilinear") or (attends and encoded != c.hidden)
         self.key = linear(encoded, c.hidden, rngs, bias=False) if needs_keys else None
         self.query = linear(c.hidden, c.hidden, rngs, bias=False) if additive else None
         self.energy = linear(c.hidden, 1, rngs, bias=False) if additive else None
 
-        self.joined = c.read_token * embedding + c.hidden + attends * encoded
+        self.joined = c.read_token * embedding + (1 + c.read_feature) * c.hidden + attends * encoded
         self.feature = self.joined if c.readout == "direct" else c.hidden
         self.feeds_feature = attends and c.attend == "after"
         self.token_inputs = c.feed_token * embedding
@@ -190,7 +214,12 @@ class RNN(Autoregressive):
         if self.feeds_feature:
             context, weights = self._attend(products, memory, states[-1][0])
 
-        parts = [now.token if c.read_token else None, states[-1][0], context]
+        parts = [
+            now.token if c.read_token else None,
+            carry.feature if c.read_feature else None,
+            states[-1][0],
+            context,
+        ]
         feature = jnp.concatenate([part for part in parts if part is not None], -1)
         if c.readout == "tanh":
             feature = jnp.tanh(products["readout"](feature))
@@ -214,33 +243,61 @@ class RNN(Autoregressive):
         carry, outputs = self._step(plain_products(self._kernels()), memory, carry, now)
         return self._logits(jax.tree.map(lambda x: x[:, None], outputs), memory, unseen)[:, 0], carry
 
-    def _free_run(
-        self, memory: Memory, gold: Int[Array, "time batch"], forced: Bool[Array, " batch"], masks: tuple
-    ) -> Int[Array, "time batch"]:
-        """The tokens read when rows that are not `forced` follow their own argmax, under the same dropout."""
+    def _enter(self, memory: Memory, carry: Carry, link: Link | None) -> tuple[Memory, Carry]:
+        """The memory and the carry of a step. In a chained row, each example starts afresh."""
+        if link is None:
+            return memory, carry
+        starts, fresh = link.starts[:, None], self.init_cache(link.memory, 0)
+        own = link.memory._replace(energy=memory.energy)
+        return own, jax.tree.map(lambda new, old: jnp.where(starts, new, old), fresh, carry)
 
-        def step(last: tuple[Carry, Array], now: tuple[Array, tuple]) -> tuple[tuple[Carry, Array], Array]:
-            token = jnp.where(forced, now[0], last[1])
-            logits, carry = self._one_step(memory, last[0], self._inputs(token, now[1]))
+    def _free_run(
+        self,
+        memory: Memory,
+        links: Link | None,
+        gold: Int[Array, "time batch"],
+        forced: Bool[Array, "time batch"],
+        masks: tuple,
+    ) -> Int[Array, "time batch"]:
+        """The tokens read when those that are not `forced` are the argmax, under the same dropout."""
+
+        def step(last: tuple[Carry, Array], now: tuple) -> tuple[tuple[Carry, Array], Array]:
+            link, given, is_forced, own_masks = now
+            token = jnp.where(is_forced, given, last[1])
+            logits, carry = self._one_step(
+                *self._enter(memory, last[0], link), self._inputs(token, own_masks)
+            )
             return (carry, logits.argmax(-1)), token
 
-        return jax.lax.scan(step, (self.init_cache(memory, 0), gold[0]), (gold, masks))[1]
+        return jax.lax.scan(step, (self.init_cache(memory, 0), gold[0]), (links, gold, forced, masks))[1]
 
     def forward(self, batch: Batch, noise: Noise) -> Forward:
-        memory, tokens = self._encode(batch["source"], noise), self.previous_tokens(batch["target"]).T
+        source, target = batch["source"], batch["target"]
+        memory, tokens = (
+            self._encode(source.reshape(-1, source.shape[-1]), noise),
+            self.previous_tokens(target).T,
+        )
+        owners, links, examples = jnp.arange(len(target)), None, len(memory.source)
+        if source.ndim == 3:
+            ends = jnp.ravel(target == END)
+            owners = jnp.minimum(ends.cumsum() - ends, examples - 1).reshape(target.shape).T
+            links = Link(jax.tree.map(lambda x: x[owners], memory._replace(energy=None)), tokens == START)
+            memory = jax.tree.map(lambda x: x[owners[0]], memory)
         masks = self._masks(tokens.shape, noise)
         if noise.active and self.config.teacher_forcing < 1:
-            forced = noise.coin(tokens.shape[1:], self.config.teacher_forcing)
-            fixed, fixed_memory = jax.lax.stop_gradient((self, memory))
-            tokens = fixed._free_run(fixed_memory, tokens, forced, masks)
+            forced = noise.coin((examples,), self.config.teacher_forcing)[owners] | (tokens == START)
+            fixed, fixed_memory, fixed_links = jax.lax.stop_gradient((self, memory, links))
+            tokens = fixed._free_run(fixed_memory, fixed_links, tokens, forced, masks)
         _, outputs = scan(
-            lambda products, carry, now: self._step(products, memory, carry, now),
+            lambda products, carry, now: self._step(products, *self._enter(memory, carry, now[0]), now[1]),
             self._kernels(),
             self.init_cache(memory, 0),
-            self._inputs(tokens, masks),
+            (links, self._inputs(tokens, masks)),
             length=len(tokens),
         )
         outputs = jax.tree.map(lambda x: x.swapaxes(0, 1), outputs)
+        memory = memory if links is None else memory._replace(source=links.memory.source.swapaxes(0, 1))
+        outputs = outputs._replace(feature=noise.dropout(outputs.feature, self.config.output_dropout))
         return Forward(self._logits(outputs, memory), outputs.attention)
 
     def encode(self, batch: Batch) -> Memory:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compozoo.data_pipelines.batching import BatchSpec, Bucketed, Packed, draw
+from compozoo.data_pipelines.batching import BatchSpec, Bucketed, Chained, Packed, draw
 from compozoo.data_pipelines.batching.feed import feed
 
 
@@ -73,3 +73,30 @@ def test_tf_data_and_numpy_give_the_same_batches():
     import tensorflow as tf
 
     assert {device.device_type for device in tf.config.get_visible_devices()} == {"CPU"}
+
+
+@pytest.mark.parametrize("hosts", [1, 2])
+def test_chained_rows_hold_each_drawn_example_once_and_in_step(hosts):
+    rng = np.random.default_rng(0)
+    items = [
+        {
+            "source": np.full(rng.integers(1, 6), n + 2),
+            "target": np.array([n + 2] * rng.integers(1, 30) + [1]),
+        }
+        for n in range(200)
+    ]
+    specs = [BatchSpec(32, 5, row_multiple=2, shard=(host, hosts)) for host in range(hosts)]
+    sources, overflowed = [Chained(items, spec) for spec in specs], False
+    for step in range(100):
+        parts = [source(step)[0] for source in sources]
+        source, target = (np.concatenate([p.arrays[name] for p in parts], 1) for name in ("source", "target"))
+        found, overflowed = [], overflowed or parts[0].used > 1
+        for slot in range(parts[0].used):
+            tokens = target[slot].ravel()
+            owners = tokens[np.flatnonzero(tokens == 1) - 1].tolist()
+            assert [n for n in source[slot, :, :, 0].ravel() if n] == owners
+            found += owners
+        drawn = draw(specs[0], step, len(items))
+        assert sorted(found) == sorted(drawn + 2)
+        assert np.count_nonzero(target) == sum(len(items[n]["target"]) for n in drawn)
+    assert overflowed
