@@ -11,7 +11,7 @@ from compozoo.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-AUGMENTERS: dict[str, str] = {}
+AUGMENTERS = {"geca": "geca:GECA", "lexsym": "lexsym:LexSym", "recombination": "recombination:Recombination"}
 """`module:Class` by name, inside this package. Those that train a model are in `models.registry`."""
 
 

@@ -1,0 +1,57 @@
+"""LexSym (Akyürek & Andreas, 2023): exchanging two words, and their translations, gives a valid pair."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import PositiveInt
+
+from compozoo.data_pipelines.augmenters.synthesis import Pair, Synthesizer
+from compozoo.data_pipelines.examples import Example
+from compozoo.data_pipelines.lexicon import Lexicon, learn_lexicon
+
+
+def _exchanged(text: str, first: str, second: str) -> str:
+    swap = {first: second, second: first}
+    return " ".join(swap.get(token, token) for token in text.split())
+
+
+def partners(pairs: list[Pair], lexicon: Lexicon) -> dict[str, list[str]]:
+    """Two words may be exchanged if two pairs differ in nothing but those words and their translations.
+
+    The authors compare sources only, and ask a pretrained tagger whether the words are of one kind.
+    """
+    by_frame = defaultdict(set)
+    for source, target in pairs:
+        words, tokens = source.split(), target.split()
+        for word in (word for word in set(words) if lexicon.get(word) in tokens):
+            blanked = (words, word), (tokens, lexicon[word])
+            by_frame[tuple(" ".join(t * (t != gap) for t in side) for side, gap in blanked)].add(word)
+    found: dict[str, set[str]] = defaultdict(set)
+    for group in {frozenset(group) for group in by_frame.values() if len(group) > 1}:
+        for word in group:
+            found[word] |= group
+    others = {word: sorted(w for w in group if lexicon[w] != lexicon[word]) for word, group in found.items()}
+    return {word: group for word, group in others.items() if group}
+
+
+class LexSym(Synthesizer):
+    samples: PositiveInt = 10_000
+    most_words: PositiveInt = 3
+    """A target token that more words than this would translate to stays out of the lexicon."""
+
+    def propose(self, pairs: list[Pair], rng: np.random.Generator) -> Iterator[Pair | None]:
+        lexicon = learn_lexicon([Example(*pair) for pair in pairs], most_words=self.most_words)
+        exchangeable = partners(pairs, lexicon)
+        usable = [pair for pair in pairs if not exchangeable.keys().isdisjoint(pair[0].split())]
+        while usable:
+            source, target = usable[rng.integers(len(usable))]
+            words = [word for word in dict.fromkeys(source.split()) if word in exchangeable]
+            word = words[rng.integers(len(words))]
+            other = exchangeable[word][rng.integers(len(exchangeable[word]))]
+            meanings = lexicon[word], lexicon[other]
+            # A third word with one of these translations would keep its spelling and change its meaning.
+            if any(lexicon.get(third) in meanings for third in set(source.split()) - {word, other}):
+                yield None
+            else:
+                yield _exchanged(source, word, other), _exchanged(target, *meanings)
