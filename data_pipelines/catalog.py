@@ -61,6 +61,7 @@ _COGS = {
     "train_100": "COGS with 100 exposure examples of each held-out word",
     "before_2022_fix": "COGS with the gen file that papers used before September 2022",
     "variable_free": "COGS in the variable-free form",
+    "role_pairs": "COGS as a list of roles between words, the form of Zheng & Lapata (2022)",
 }
 _RECOGS = {
     "v1": "ReCOGS, first release: scored by semantic exact match",
@@ -118,5 +119,8 @@ CATALOG: dict[str, Entry] = {
     # Generators, one line each:
     "generated/cfq-like": Entry("generators.cfq_like:load", "Generated questions and SPARQL; not CFQ"),
     "generated/cogs-like": Entry("generators.cogs_like:load", "Generated, with COGS's 21 gaps; not COGS"),
+    "generated/mutual-exclusivity": Entry(
+        "generators.mutual_exclusivity:load", "Strings of four words, translated word by word (Lake 2019)"
+    ),
     "generated/pcfg-like": Entry("generators.pcfg_like:load", "Generated string edits; not PCFG SET's files"),
 }

@@ -68,13 +68,21 @@ class Autoregressive(Model):
     def cross_entropy(
         self, logits: Float[Array, "batch target vocabulary"], target: Int[Array, "batch target"]
     ) -> Loss:
+        return Loss(self.token_losses(logits, target).sum(), self.loss_weight(target))
+
+    def token_losses(
+        self, logits: Float[Array, "*tokens vocabulary"], target: Int[Array, "*tokens"]
+    ) -> Float[Array, "*tokens"]:
         log_probs = jax.nn.log_softmax(logits.astype(jnp.float32))
         # A comparison instead of a gather, whose gradient would be a slow scatter.
         losses = -jnp.where(target[..., None] == jnp.arange(logits.shape[-1]), log_probs, 0).sum(-1)
         if smoothing := self.config.label_smoothing:
             losses = (1 - smoothing) * losses - smoothing * log_probs.mean(-1)
+        return jnp.where(target != PAD, losses, 0)
+
+    def loss_weight(self, target: Int[Array, "*tokens"]) -> Float[Array, ""]:
         counted = target != PAD if self.config.loss_per == "token" else target == self.end_token
-        return Loss(jnp.where(target != PAD, losses, 0).sum(), counted.sum(dtype=jnp.float32))
+        return counted.sum(dtype=jnp.float32)
 
     def predict(self, batch: Batch, key: PRNGKeyArray | None, decode: DecodeConfig = DecodeConfig()) -> Batch:
         return search(self, batch, decode)

@@ -33,11 +33,13 @@ class Capabilities(NamedTuple):
         causal: It has a `forward` pass whose logits depend on no later target token.
         cached: It has a `decode_step` that agrees with that pass.
         any_target: It can learn any pairs of texts, not only those with a certain structure.
+        episodic: It trains on episodes drawn from the examples, and not on the examples one by one.
     """
 
     causal: bool = False
     cached: bool = False
     any_target: bool = True
+    episodic: bool = False
 
 
 class Model(nnx.Module):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Bucketed, Item, pad
 from compozoo.data_pipelines.batching.rows import largest_shapes
 from compozoo.data_pipelines.examples import Example
+from compozoo.errors import UserError
 
 
 class TrainingData(NamedTuple):
@@ -72,6 +73,10 @@ class Featurizer(ABC):
         """A featurizer for further training on `data`. It may add ids at the end, but must move none."""
         return self
 
+    def training_rows(self, data: TrainingData) -> Sequence[Example]:
+        """What `batches` is given: train, unless the method draws on a resource instead."""
+        return data.examples
+
     def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
         """The training batches. Override it to pack rows or to draw episodes."""
         return Bucketed([self.item(example) for example in examples], spec)
@@ -80,6 +85,14 @@ class Featurizer(ABC):
         """One batch for evaluation."""
         shapes = {name: tuple(map(padded_size, shape)) for name, shape in largest_shapes(items).items()}
         return pad(items, shapes)
+
+    def size(self, item: Item) -> int:
+        """A measure of an item's cost in evaluation, by which batches are formed."""
+        return sum(array.size for array in item.values())
+
+    def with_support(self, support: Sequence[Example], sources: Sequence[str]) -> Self:
+        """A featurizer that shows the model these pairs as it answers `sources`."""
+        raise UserError("Only meta-trained models (meta-seq2seq and mlc) can use support pairs.")
 
     def unseen_words(self, source: str) -> list[str]:
         """The words of `source` that training never showed."""

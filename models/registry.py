@@ -24,6 +24,11 @@ MODELS = {
     "transformer": Entry(
         "seq2seq.transformer:Transformer", "Transformer: absolute or relative positions, universal, copying"
     ),
+    "convs2s": Entry("seq2seq.convs2s:ConvS2S", "Gated convolutions with attention (Gehring et al.)"),
+    "evolved-transformer": Entry(
+        "seq2seq.evolved:EvolvedTransformer", "Attention and separable convolutions (So et al.)"
+    ),
+    "nsen": Entry("seq2seq.nsen:NSEN", "Neural Shuffle-Exchange network (Freivalds et al.)"),
     "syntactic-attention": Entry(
         "disentangled.syntactic_attention:SyntacticAttention",
         "Syntax attends, meaning translates (Russin et al.)",
@@ -31,10 +36,24 @@ MODELS = {
     "t5": Entry("pretrained.t5:T5", "T5, T5 v1.1 and Flan-T5, from a checkpoint or from scratch"),
     "bart": Entry("pretrained.bart:Bart", "BART, from a checkpoint or from scratch"),
     "cgps": Entry("disentangled.cgps:CGPS", "Noisy primitive and function embeddings (Li et al.)"),
+    "equivariant": Entry(
+        "disentangled.equivariant:Equivariant", "An LSTM equivariant to rotating word classes (Gordon et al.)"
+    ),
+    "lexicon": Entry(
+        "disentangled.lexicon:LexiconLSTM", "An LSTM that translates through a lexicon (Akyürek & Andreas)"
+    ),
+    "dangle": Entry("disentangled.dangle:Dangle", "Encodes the source anew for each token (Zheng & Lapata)"),
+    "meta-seq2seq": Entry("meta.meta_seq2seq:MetaSeq2Seq", "Looks words up in support pairs (Lake)"),
+    "mlc": Entry("meta.mlc:MLC", "A Transformer meta-trained to learn from study pairs (Lake & Baroni)"),
+    "maml": Entry("meta.maml:MAML", "Similarity-driven MAML around any seq2seq model (Conklin et al.)"),
     "am-parser": Entry(
         "structured.am_parser.network:AMParser", "Supertags and arcs, decoded into a typed, projective graph"
     ),
     "tagger": Entry("structured.tagger:Tagger", "A graph as five tags per word (Ontañón et al.)"),
+    "edge-transformer": Entry(
+        "structured.edge_transformer:EdgeTransformer",
+        "A tagger with a state per pair of words (Bergen et al.)",
+    ),
     "qcfg": Entry("structured.qcfg.model:QCFG", "An induced quasi-synchronous grammar (after NQG and CSL)"),
 }
 # Entries of `data.augment` that need a model, and so cannot live in `data_pipelines.augmenters`.

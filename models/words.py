@@ -1,6 +1,6 @@
 """Whitespace words as tokens: the featurizer of every sequence model trained from scratch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -60,6 +60,17 @@ class WordFeaturizer(Featurizer):
             target=self.target.grown(sources | targets if shared else targets),
             source_words=self.source_words | sources,
             longest_source=max(self.longest_source, longest),
+        )
+
+    def knowing(self, words: Iterable[str], tokens: Iterable[str]) -> Self:
+        """This featurizer with more source words and target tokens."""
+        words, tokens = set(words), set(tokens)
+        shared = self.config.shared_vocabulary or self.config.copies
+        return replace(
+            self,
+            source=self.source.grown(words | tokens if shared else words),
+            target=self.target.grown(words | tokens if shared else tokens),
+            source_words=self.source_words | words,
         )
 
     def save(self, folder: Path) -> None:

@@ -82,6 +82,10 @@ def predict(
         list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")
     ] = None,
     file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Inputs, one per line.")] = None,
+    support: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="New examples for a meta-trained model, as `dax -> I_JUMP` lines."),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Make an unseen word an error.")] = False,
     explain: Annotated[
         bool,
@@ -103,7 +107,7 @@ def predict(
     sources = list(texts or [])
     if file is not None or not texts:
         sources += read_sources(file or "-")
-    for answer in loaded.answers(sources, strict=strict):
+    for answer in loaded.answers(sources, strict=strict, support=support):
         print(" ".join((answer.text or "").split()))
         for line in answer.note.splitlines() if explain else ():
             print(f"  {line}")

@@ -98,10 +98,10 @@ class OptimizerConfig(Settings):
     name: Literal["adam", "sgd", "adafactor"] = "adam"
     learning_rate: NonNegativeFloat = 1e-3
     """The peak, reached at the end of the warm-up."""
-    schedule: Literal["constant", "linear", "cosine", "inverse_sqrt", "exponential"] = "constant"
+    schedule: Literal["constant", "linear", "cosine", "sqrt", "inverse_sqrt", "exponential"] = "constant"
     warmup_steps: NonNegativeInt = 0
     final_fraction: Share = 0.0
-    """Where `linear` and `cosine` end, as a share of the peak."""
+    """Where `linear`, `cosine` and `sqrt` end, as a share of the peak."""
     decay_rate: Share = 0.96
     decay_steps: PositiveInt = 100
     """`exponential` multiplies by `decay_rate` this often."""

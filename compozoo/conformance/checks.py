@@ -50,11 +50,15 @@ def padding(subject: Subject) -> None:
     ]
     total = sum(_loss(subject.model, batch) for batch in alone)
     _expect_close(total, whole, "the loss changes with padding, empty rows or batch neighbours")
-    laid_out = subject.featurizer.batches(subject.examples, BatchSpec(len(items), buckets=1, microbatches=2))(
-        0
-    )
-    parts = [jax.tree.map(lambda x, n=n: x[n], arrays) for used, arrays in laid_out for n in range(used)]
-    total = sum(_loss(subject.model, batch) for batch in parts)
+
+    def laid_out(size: int, microbatches: int) -> Any:
+        spec = BatchSpec(size, buckets=1, microbatches=microbatches)
+        batch = subject.featurizer.batches(subject.examples, spec)(0)
+        parts = [jax.tree.map(lambda x, n=n: x[n], arrays) for used, arrays in batch for n in range(used)]
+        return sum(_loss(subject.model, part) for part in parts)
+
+    episodic = subject.model.capabilities.episodic
+    total, whole = (laid_out(3, 3), laid_out(3, 1)) if episodic else (laid_out(len(items), 2), whole)
     _expect_close(total, whole, "the loss changes when the batch is laid out for training")
 
 

@@ -43,8 +43,11 @@ class Subject:
     """A recipe's model in float32, on toy rows or, if it needs codecs or resources, on its own data."""
 
     def __init__(self, config: Config, folder: Path) -> None:
-        settings = {"train.batch_size": ROWS, "train.precision": "float32", "train.eval_every": 0}
-        settings |= {
+        capabilities = model_type(config.model.name).capabilities
+        settings = {
+            "train.batch_size": config.train.batch_size if capabilities.episodic else ROWS,
+            "train.precision": "float32",
+            "train.eval_every": 0,
             "train.select": "last",
             "train.patience": 0,
             "data.dev_fraction": 0,
@@ -56,7 +59,7 @@ class Subject:
             self.examples = list(benchmark["train"][:ROWS])
         else:
             benchmark = Benchmark("toy", {})
-            self.examples = toy_examples(model_type(config.model.name).capabilities.any_target)
+            self.examples = toy_examples(capabilities.any_target)
         self.benchmark = replace(benchmark, loaders=dict.fromkeys(("train", "test"), lambda: self.examples))
         self.devices = Devices.open(self.config.devices)
         trainer, state, _ = start.fresh(self.config, training_data(self.config, self.benchmark), self.devices)

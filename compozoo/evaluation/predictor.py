@@ -83,7 +83,7 @@ class Predictor:
     def _batches(self, items: Sequence[Item], beams: int) -> Iterator[tuple[list[int], Batch]]:
         """This host's share of `items`, largest first, in batches of a few sizes."""
         host, hosts = self.devices.shard
-        sizes = [sum(array.size for array in item.values()) for item in items]
+        sizes = [self.featurizer.size(item) for item in items]
         order = sorted(range(len(items)), key=lambda index: -sizes[index])[host::hosts]
         for width, members in groupby(order, lambda index: padded_size(sizes[index])):
             group = list(members)

@@ -12,6 +12,7 @@ from compozoo.config.recipes import flatten
 from compozoo.config.resolve import changed
 from compozoo.config.schema import Config, DataConfig, DeviceConfig
 from compozoo.data_pipelines.examples import Benchmark, fingerprint
+from compozoo.data_pipelines.readers.support import Support, read_support
 from compozoo.devices.mesh import Devices
 from compozoo.errors import UserError, unknown
 from compozoo.evaluation.ceiling import warn_if_capped
@@ -64,14 +65,20 @@ class Run:
         own = Predictor.of(self.blueprint, self.weights, self.config, self.devices)
         return replace(own, fallback=self.fallback.predictor) if self.fallback else own
 
-    def answers(self, sources: Sequence[str], *, strict: bool = False) -> list[Prediction]:
+    def answers(
+        self, sources: Sequence[str], *, strict: bool = False, support: Support | None = None
+    ) -> list[Prediction]:
         """Like `predict`, with whether each output hit the length limit, and the model's notes."""
-        affected, message = describe_unseen(self.blueprint.featurizer, sources)
+        predictor = self.predictor
+        if support is not None:
+            featurizer = predictor.featurizer.with_support(read_support(support), sources)
+            predictor = replace(predictor, featurizer=featurizer)
+        affected, message = describe_unseen(predictor.featurizer, sources)
         if affected and strict:
             raise UserError(message)
         if affected:
             logger.warning(message)
-        found = iter(self.predictor([source for source in sources if source.strip()]))
+        found = iter(predictor([source for source in sources if source.strip()]))
         answers = [next(found) if source.strip() else Prediction(None) for source in sources]
         if cut := sum(answer.hit_limit for answer in answers):
             logger.warning(
@@ -79,10 +86,17 @@ class Run:
             )
         return answers
 
-    def predict(self, sources: str | Sequence[str], *, strict: bool = False) -> list[str]:
-        """An output per source, empty for an abstention. With `strict`, an unseen word is an error."""
+    def predict(
+        self, sources: str | Sequence[str], *, strict: bool = False, support: Support | None = None
+    ) -> list[str]:
+        """An output per source, empty for an abstention.
+
+        Args:
+            strict: Make an unseen word an error.
+            support: For a meta-trained model, new examples: a file, pairs, or a dict from source to target.
+        """
         sources = [sources] if isinstance(sources, str) else list(sources)
-        return [answer.text or "" for answer in self.answers(sources, strict=strict)]
+        return [answer.text or "" for answer in self.answers(sources, strict=strict, support=support)]
 
     def benchmark(self, data: str | Path | Benchmark | None = None) -> Benchmark:
         """The run's own data, or `data` as a whole, with no dev split cut from it."""

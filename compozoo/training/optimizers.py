@@ -20,6 +20,7 @@ def learning_rate(config: OptimizerConfig, total_steps: int, step: Int[Array, ""
         "constant": lambda: 1.0,
         "linear": lambda: 1 - (1 - c.final_fraction) * done,
         "cosine": lambda: 1 - (1 - c.final_fraction) * jnp.sin(jnp.pi / 2 * done) ** 2,
+        "sqrt": lambda: c.final_fraction + (1 - c.final_fraction) * jnp.sqrt(1 - done),
         "inverse_sqrt": lambda: jnp.sqrt(warmup / jnp.maximum(step + 1, warmup)),
         "exponential": lambda: c.decay_rate ** (step // c.decay_steps),
     }

@@ -179,7 +179,7 @@ def _fit(
     logger.info("%s parameters; saving to %s", f"{trainer.blueprint.parameter_count:,}", folder.path)
     featurizer, stopwatch.earlier = trainer.blueprint.featurizer, progress.seconds
     _warn_about_data(featurizer, benchmark, config.decode.max_length)
-    source = featurizer.batches(data.examples, batch_spec(config, devices))
+    source = featurizer.batches(featurizer.training_rows(data), batch_spec(config, devices))
     Loop(trainer, state, progress, folder, monitor, stopwatch).run(source)
     return progress.step
 

@@ -23,7 +23,7 @@ rows:
     recipe: lexicon/cogs
     published: [0, 0, 1, 96, 82]
   Zheng & Lapata 2021:
-    recipe: dangle/cogs
+    note: it writes another form. See dangle/cogs, whose score is not comparable with these columns.
     extra_knowledge: pretrained vectors or encoder
     published: [0, 12, 39, 99, 89]
   Conklin et al. 2021:

@@ -18,7 +18,7 @@ rows:
     published: [0.1, 90.3, 98.4±0.5, 2.5±2.7, 47.6±17.7, 23.5±8.1, 13.8, null]
   LSTM+A:
     recipe: lstm-attention/scan
-    note: the published row has Keysers et al.'s settings, and our paper recipe is Lake & Baroni's LSTM with attention.
+    paper_recipe: lstm-attention/scan-keysers-paper
     published: [0.0±0.0, 82.6±8.2, 100.0±0.0, 0.0±0.0, 16.5±6.4, 30.0±7.8, 14.1, 6.1±1.7]
   CNN:
     recipe: convs2s/scan
@@ -52,6 +52,10 @@ rows:
     published: [98.8±1.4, 99.7±0.4, 100.0±0.0, 83.2±13.2, 89.3±5.5, 99.7±0.5, 20.3±1.1, 2.0±0.7]
   Equivariant:
     recipe: equivariant/scan
+    paper_recipe:
+      scan: equivariant/scan-paper
+      scan/template_around_right: equivariant/scan-around-right-paper
+      scan/length: equivariant/scan-length-paper
     extra_knowledge: word classes
     published: [99.1±0.0, null, null, 92.0±0.2, null, null, 15.9±3.2, null]
   GECA:
@@ -62,8 +66,11 @@ rows:
     recipe: lane/scan
     published: [100.0, null, null, 100.0, null, null, 100.0, 100.0]
   Meta seq2seq:
-    recipe: meta-seq2seq/scan
-    extra_knowledge: word classes
+    recipe:
+      scan/addprim_jump: meta-seq2seq/scan
+      scan/template_around_right: meta-seq2seq/scan-around-right
+      scan/length: meta-seq2seq/scan-length
+    extra_knowledge: word classes and the full command list
     published: [99.9, null, null, 99.9, null, null, 16.6, null]
   Synth:
     recipe: synth/scan

@@ -43,12 +43,16 @@ def load(variant: str = "", *, primitives: Literal["lambda", "word"] = "lambda")
         names["train"] = "cogs/train_100.tsv"
     if variant == "before_2022_fix":
         names["gen"] = "cogs/before_2022_fix/gen.tsv"
-    plain = variant != "variable_free"
+    convert = {
+        "variable_free": variable_free.from_logical_form,
+        "role_pairs": logical_form.as_role_pairs,
+    }.get(variant)
+    codecs = {"variable_free": variable_free.CODEC} if convert else {"logical_form": logical_form.CODEC}
 
     def rewrite(row: Example) -> Example:
         if row.category == "primitive":
             return row._replace(target=row.source) if primitives == "word" else row
-        return row if plain else row._replace(target=variable_free.from_logical_form(row.target))
+        return row._replace(target=convert(row.target)) if convert else row
 
     def read(name: str) -> list[Example]:
         return [rewrite(row) for row in read_tsv(name)]
@@ -57,9 +61,8 @@ def load(variant: str = "", *, primitives: Literal["lambda", "word"] = "lambda")
         "cogs",
         {split: partial(read, name) for split, name in names.items()},
         groups=GROUPS,
-        notation=VARIABLES if plain else (),
-        codecs=graphs.CODECS
-        | ({"logical_form": logical_form.CODEC} if plain else {"variable_free": variable_free.CODEC}),
+        notation=() if convert else VARIABLES,
+        codecs={} if variant == "role_pairs" else graphs.CODECS | codecs,
     )
 
 

@@ -19,7 +19,7 @@ from compozoo.data_pipelines.generators.sampling import (
     random_splits,
     rule,
 )
-from compozoo.data_pipelines.notations import logical_form
+from compozoo.data_pipelines.notations import graphs, logical_form
 from compozoo.errors import UserError
 
 
@@ -174,5 +174,5 @@ def load(
         groups=GROUPS,
         # A clause that embeds another takes four words, and a prepositional phrase three.
         notation=tuple(map(str, range(max(len(VARIABLES), 4 * gen_depth + 3 * depth + 12)))),
-        codecs={"logical_form": logical_form.CODEC},
+        codecs=graphs.CODECS | {"logical_form": logical_form.CODEC},
     )

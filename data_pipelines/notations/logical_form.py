@@ -52,4 +52,16 @@ def write(terms: Iterable[Term]) -> str:
     return " ; ".join([*definite, others] if others else definite)
 
 
+def as_role_pairs(text: str) -> str:
+    """The relations alone, with words for variables: `agent ( see , * cat ) AND on ( * cat , mat )`."""
+    terms = parse(text)
+    relations = [term for term in terms if len(term.arguments) == 2]
+    words = {term.arguments[0]: term.predicate[0] for term in relations}
+    words |= {t.arguments[0]: "* " * t.definite + t.predicate[0] for t in terms if len(t.arguments) == 1}
+    return " AND ".join(
+        f"{term.predicate[-1]} ( {' , '.join(words.get(end, str(end)) for end in term.arguments)} )"
+        for term in relations
+    )
+
+
 CODEC = Codec(parse, write)

@@ -29,7 +29,7 @@ def read_examples(path: Path, options: ReadOptions | None = None) -> list[Exampl
     options = options or ReadOptions()
     expected = options.file_format or SUFFIXES.get(text.suffix(path))
     lines = text.read_lines(path, options.encoding, long_lines=expected in ("json", "jsonl"))
-    _blank_code_fence(lines)
+    blank_code_fence(lines)
     reading = Reading(str(path), options)
     parse(lines, options.file_format or recognize(lines, expected), reading)
     return reading.finish()
@@ -58,7 +58,7 @@ def parse(lines: list[str], layout: FileFormat, reading: Reading) -> None:
         tables.read_table(delimited.read_rows(lines, reading, "," if layout == "csv" else "\t"), reading)
 
 
-def _blank_code_fence(lines: list[str]) -> None:
+def blank_code_fence(lines: list[str]) -> None:
     """A table copied from Markdown keeps its fence."""
     first, last = (
         next((i for i in order if lines[i].strip()), None)

@@ -115,10 +115,10 @@ class Pretrained(Autoregressive):
         return logits.reshape(*y.shape[:2], -1)
 
     def _encode(self, source: Int[Array, "batch source"], segments: Segments, noise: Noise) -> Memory:
-        states = self.encoder(self._embed(source), segments.positions, View(segments.sees(segments)), noise)[
-            0
-        ]
-        return Memory(source, [layer.cross_attention.memorize(states) for layer in self.decoder.layers])
+        view = View(segments.sees(segments))
+        states = self.encoder(self._embed(source), segments.positions, view, noise)[0]
+        crossings = (layer.cross_attention for layer in self.decoder.layers)
+        return Memory(source, [attention.memorize(states) for attention in crossings if attention])
 
     def forward(self, batch: Batch, noise: Noise) -> Forward:
         source, target = Segments.of(batch["source"], END), Segments.of(batch["target"], END)

@@ -99,7 +99,7 @@ def write_tensors(folder: Path, tensors: Iterable[tuple[str, np.ndarray]]) -> No
         pending[name] = np.ascontiguousarray(array)
         total += array.nbytes
     flush()
-    homes = {}
+    homes: dict[str, Any] = {}
     for number, names in enumerate(shards):
         file = SINGLE if len(shards) == 1 else f"model-{number + 1:05}-of-{len(shards):05}.safetensors"
         (folder / f"{number}.shard").rename(folder / file)

@@ -1,7 +1,7 @@
 """The Transformer, with the choices studied by Csordás et al. (2021) and Ontañón et al. (2022)."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -166,8 +166,8 @@ class Memory(NamedTuple):
 class Transformer(Autoregressive):
     """Trains on packed rows."""
 
-    config_type = TransformerConfig
-    featurizer_type = PackedWordFeaturizer
+    config_type: ClassVar[type[TransformerConfig]] = TransformerConfig
+    featurizer_type: ClassVar[type[WordFeaturizer]] = PackedWordFeaturizer
 
     def __init__(self, config: TransformerConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
         self.config = c = config
@@ -199,10 +199,16 @@ class Transformer(Autoregressive):
         codes = codes * c.width**-0.5 if c.scaling == "downscale_positions" else codes
         return noise.dropout(x + codes.astype(x.dtype), c.dropout)
 
-    def _encode(self, source: Int[Array, "batch source"], segments: Segments, noise: Noise) -> Memory:
+    def _source_states(self, source: Int[Array, "batch source"], segments: Segments, noise: Noise) -> States:
         embedding = self.target_embedding if self.source_embedding is None else self.source_embedding
         x = self._place(embedding(source), segments.positions, source.shape[1], noise)
-        states = self.encoder(x, segments.positions, segments.sees(segments), noise)[0]
+        return self.encoder(x, segments.positions, segments.sees(segments), noise)[0]
+
+    def _crossing(self, batch: Batch, source: Segments, target: Segments) -> Mask:
+        return target.sees(source)
+
+    def _encode(self, source: Int[Array, "batch source"], segments: Segments, noise: Noise) -> Memory:
+        states = self._source_states(source, segments, noise)
         key_values = [
             cross.memorize(states) for layer in self.decoder.layers if (cross := layer.cross_attention)
         ]
@@ -222,7 +228,7 @@ class Transformer(Autoregressive):
 
     def forward(self, batch: Batch, noise: Noise) -> Forward:
         source, target = Segments.of(batch["source"], END), Segments.of(batch["target"], END)
-        memory, crossing = self._encode(batch["source"], source, noise), target.sees(source)
+        memory, crossing = self._encode(batch["source"], source, noise), self._crossing(batch, source, target)
         previous = self.previous_tokens(batch["target"])
         x = self._place(self.target_embedding(previous), target.positions, previous.shape[1], noise)
         contexts = [Context(key_values, crossing) for key_values in memory.key_values]

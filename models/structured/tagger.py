@@ -222,6 +222,12 @@ class Layer(nnx.Module):
         return self.second_norm(x + noise.dropout(self.contract(nnx.relu(self.expand(x))), self.dropout))
 
 
+def classifiers(featurizer: TagFeaturizer, width: int, rngs: nnx.Rngs) -> nnx.List:
+    """One for each tag but the parent."""
+    sizes = len(featurizer.roles), len(KINDS), 2, len(featurizer.annotator.lexicon.labels)
+    return nnx.List([linear(width, size, rngs, "glorot") for size in sizes])
+
+
 class Tagger(Model):
     config_type = TaggerConfig
     featurizer_type = TagFeaturizer
@@ -234,8 +240,7 @@ class Tagger(Model):
             [Layer(config, rngs) for _ in range(1 if config.shared_layers else config.layers)]
         )
         self.parent = RelativeScores(config, 1, rngs)
-        sizes = len(featurizer.roles), len(KINDS), 2, len(lexicon.labels)
-        self.classifiers = nnx.List([linear(config.width, size, rngs, "glorot") for size in sizes])
+        self.classifiers = classifiers(featurizer, config.width, rngs)
 
     def logits(
         self, words: Int[Array, "batch words"], noise: Noise

@@ -130,7 +130,7 @@ class Layout:
                 wider = [*slots[:place], Slot(missing.role, side, TERM), *slots[place:]]
                 options.append(self._use(branch, wider, [*fillers[:place], None, *fillers[place:]]))
         # An open slot is where the commonest supertag that fits has it. If none fits, it is nowhere.
-        return max(options, key=lambda use: self.frames.get(use.rule, 0))  # type: ignore[call-overload]
+        return max(options, key=lambda use: self.frames.get(use.rule, 0))  # type: ignore[arg-type]
 
     def _use(self, branch: Branch, slots: list[Slot], fillers: Sequence[Branch | None]) -> Use:
         written = (

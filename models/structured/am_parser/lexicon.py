@@ -40,7 +40,7 @@ class Lexicon:
         unplaced = [_unplaced(words, graph) for words, graph in rows]
         for spare, nodes in unplaced:
             for entry in [entry for word in spare for entry in self.senses.get(word, ())]:
-                if entry.word in spare and nodes.pop(entry.label, None):
+                if entry.word in spare and nodes.pop(entry.label, False):
                     entries[entry] += 1
                     spare.remove(entry.word)
         entries.update(_align(unplaced))

@@ -1,0 +1,5 @@
+description: A small Dangle on COGS in the variable-free form
+extends: dangle/default
+data: {name: "cogs/variable_free:primitives=word"}
+train: {steps: 12000}
+decode: {max_length: 200, batch_size: 64}

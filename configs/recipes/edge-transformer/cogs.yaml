@@ -1,0 +1,3 @@
+description: A small Edge Transformer on COGS as tagging
+extends: edge-transformer/default
+data: {name: cogs}

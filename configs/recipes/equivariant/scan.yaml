@@ -1,0 +1,5 @@
+description: An LSTM equivariant to SCAN's verbs and directions, for every split
+extends: equivariant/default
+model: {word_classes: [verbs, directions], channels: 8}
+data: {name: scan/addprim_jump, resources: [word_classes]}
+decode: {max_length: 64}

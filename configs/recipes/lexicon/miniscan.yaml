@@ -1,0 +1,5 @@
+description: Lexical translation on MiniSCAN (Colors)
+extends: lexicon/default
+data: {name: miniscan, engine: numpy}
+train: {steps: 560, batch_size: 5, buckets: 1}
+decode: {max_length: 16}

@@ -1,0 +1,4 @@
+description: Lexical translation on SCAN
+extends: lexicon/default
+data: {name: scan/addprim_jump}
+decode: {max_length: 64}

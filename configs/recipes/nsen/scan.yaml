@@ -1,0 +1,4 @@
+description: A small Neural Shuffle-Exchange network on SCAN
+extends: nsen/default
+model: {cells: 64}
+data: {name: scan/simple}

@@ -1,0 +1,161 @@
+"""Dangle (Zheng and Lapata, 2022), in the encoder-only form that they use for COGS.
+
+To predict a token, one stack reads the source, the tokens so far and a placeholder, all attending to each
+other. The source is thus encoded afresh for every token, and only the tokens themselves can be cached.
+"""
+
+from typing import Literal, Self
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from pydantic import PositiveFloat, PositiveInt, model_validator
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.data_pipelines.vocabulary import PAD
+from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.base import Loss
+from compozoo.models.layers.affine import tied_logits
+from compozoo.models.layers.attention import KeyValues, attend, sinusoids
+from compozoo.models.layers.dense import Embedding, LayerNorm, linear
+from compozoo.models.layers.noise import Noise
+from compozoo.models.words import WordConfig, WordFeaturizer
+from compozoo.settings import Rate
+
+States = Float[Array, "batch length width"]
+
+
+class DangleConfig(WordConfig):
+    width: PositiveInt = 300
+    heads: PositiveInt = 6
+    feed_forward: PositiveInt = 512
+    layers: PositiveInt = 4
+    positions: Literal["absolute", "relative"] = "relative"
+    max_distance: PositiveInt = 63
+    embedding_norm: PositiveFloat = 1.0
+    """The length of a fresh word vector. The authors take 1 for relative positions and 4 for absolute."""
+    dropout: Rate = 0.1
+    sampled_positions: PositiveInt | None = None
+    """Train on this many random positions of each target, not all: the same loss on average, far cheaper."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        return self
+
+
+class Layer(nnx.Module):
+    def __init__(self, config: DangleConfig, rngs: nnx.Rngs) -> None:
+        self.config = c = config
+        self.query, self.key, self.value, self.output = (
+            linear(c.width, c.width, rngs, "glorot") for _ in range(4)
+        )
+        # Offsets within the source, offsets within the target, and the two ways across.
+        kinds, size = 2 * (2 * c.max_distance + 1) + 2, c.width // c.heads
+        small = nnx.initializers.normal(size**-0.5)
+        self.relations = Embedding(kinds, size, rngs, small) if c.positions == "relative" else None
+        self.expand = linear(c.width, c.feed_forward, rngs, "glorot")
+        self.contract = linear(c.feed_forward, c.width, rngs, "glorot")
+        self.first_norm, self.second_norm = LayerNorm(c.width), LayerNorm(c.width)
+
+    def __call__(
+        self, x: States, real: Bool[Array, "batch length"], kinds: Int[Array, "queries length"], noise: Noise
+    ) -> States:
+        """The new states of the last `queries` positions."""
+        c, own = self.config, x[:, -len(kinds) :]
+        queries, keys, values = (
+            heads.reshape(*heads.shape[:2], c.heads, -1).swapaxes(1, 2)
+            for heads in (self.query(own), self.key(x), self.value(x))
+        )
+        scale, bias = queries.shape[-1] ** -0.5, None
+        if self.relations is not None:
+            r = self.relations(kinds) * scale
+            bias = jnp.einsum("bhqs,qks->bhqk", queries, r) + jnp.einsum("bhks,qks->bhqk", keys, r)
+        mixed, _ = attend(
+            queries * scale, KeyValues(keys, values), real[:, None, None], noise, c.dropout, bias
+        )
+        x = self.first_norm(
+            own + noise.dropout(self.output(mixed.swapaxes(1, 2).reshape(own.shape)), c.dropout)
+        )
+        return self.second_norm(x + noise.dropout(self.contract(nnx.relu(self.expand(x))), c.dropout))
+
+
+class Dangle(Autoregressive):
+    """The tokens so far end next to the placeholder, so that all rows share one table of offsets."""
+
+    config_type = DangleConfig
+    featurizer_type = WordFeaturizer
+
+    def __init__(self, config: DangleConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
+        self.config = c = config
+        vectors = nnx.initializers.normal(c.embedding_norm * c.width**-0.5)
+        self.source_embedding = Embedding(len(featurizer.source), c.width, rngs, vectors)
+        self.target_embedding = Embedding(len(featurizer.target), c.width, rngs, vectors)
+        self.segments = Embedding(3, c.width, rngs, nnx.initializers.normal(0.02))
+        self.layers = nnx.List([Layer(c, rngs) for _ in range(c.layers)])
+
+    def _kinds(self, sources: int, length: int) -> Int[Array, "length length"]:
+        place, reach = jnp.arange(length), self.config.max_distance
+        side, span = (place >= sources).astype(int), 2 * reach + 1
+        within = jnp.clip(place - place[:, None], -reach, reach) + reach + span * side
+        return jnp.where(side == side[:, None], within, 2 * span + side)
+
+    def _next_logits(
+        self,
+        source: Int[Array, "batch source"],
+        previous: Int[Array, "batch target"],
+        positions: Int[Array, "batch passes"],
+        noise: Noise,
+    ) -> Float[Array, "batch passes words"]:
+        """One pass for each of `positions`, which reads `previous` up to and including it."""
+        c, length = self.config, previous.shape[1]
+        index = positions[..., None] + 1 - length + jnp.arange(length)
+        so_far = jnp.where(index < 0, PAD, jnp.take_along_axis(previous[:, None], jnp.maximum(index, 0), 2))
+        source, so_far = jnp.repeat(source, positions.shape[1], 0), so_far.reshape(-1, length)
+        segments = self.segments.table[...]
+        parts = [self.source_embedding(source) + segments[0], self.target_embedding(so_far) + segments[1]]
+        if c.positions == "absolute":
+            places = jnp.arange(source.shape[1]), jnp.arange(length)[::-1]
+            parts = [x + sinusoids(p, c.width).astype(x.dtype) for x, p in zip(parts, places, strict=True)]
+        x = jnp.concatenate([*parts, jnp.broadcast_to(segments[2], (len(source), 1, c.width))], 1)
+        real = jnp.concatenate([source != PAD, so_far != PAD, jnp.ones((len(source), 1), bool)], 1)
+        x, kinds = noise.dropout(x, c.dropout), self._kinds(source.shape[1], x.shape[1])
+        for depth, layer in enumerate(self.layers, 1):
+            x = layer(x, real, kinds[-1:] if depth == c.layers else kinds, noise)
+        return tied_logits(x.reshape(*positions.shape, -1), self.target_embedding.table[...])
+
+    def forward(self, batch: Batch, noise: Noise) -> Forward:
+        previous = self.previous_tokens(batch["target"])
+        positions = jnp.broadcast_to(jnp.arange(previous.shape[1]), previous.shape)
+        return Forward(self._next_logits(batch["source"], previous, positions, noise))
+
+    def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
+        source, target, count = batch["source"], batch["target"], self.config.sampled_positions
+        if key is None:
+            # A row at a time, since all passes over a batch for evaluation would not fit in memory.
+            rows = jax.tree.map(lambda x: x[:, None], batch)
+            losses = jax.lax.map(lambda row: Autoregressive.loss(self, row, None, step), rows)
+            return Loss(losses.total.sum(), losses.weight.sum())
+        if count is None:
+            return super().loss(batch, key, step)
+        noise, lengths = Noise(key), (target != PAD).sum(1, keepdims=True)
+        # One position from each of `count` equal parts of the target.
+        shares = (jnp.arange(count) + noise.uniform((len(target), count))) / count
+        positions = jnp.minimum((shares * lengths).astype(int), jnp.maximum(lengths - 1, 0))
+        logits = self._next_logits(source, self.previous_tokens(target), positions, noise)
+        losses = self.token_losses(logits, jnp.take_along_axis(target, positions, 1))
+        return Loss((losses * lengths / count).sum(), self.loss_weight(target))
+
+    def encode(self, batch: Batch) -> Int[Array, "batch source"]:
+        return jnp.asarray(batch["source"])
+
+    def init_cache(self, memory: Int[Array, "batch source"], length: int) -> Int[Array, "batch length"]:
+        return jnp.zeros((len(memory), length), jnp.int32)
+
+    def decode_step(
+        self, memory: Array, cache: Array, token: Int[Array, " batch"], position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch words"], Int[Array, "batch length"]]:
+        cache = cache.at[:, position].set(token)
+        return self._next_logits(memory, cache, jnp.full((len(token), 1), position), Noise())[:, 0], cache

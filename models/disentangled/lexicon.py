@@ -1,0 +1,90 @@
+"""An LSTM with lexical translation (Akyürek and Andreas, 2021).
+
+Where a copying model would write the word that it attends to, this one writes that word's entry in a
+lexicon, which is learned from train beforehand and then fixed.
+"""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float, Int
+from pydantic import PositiveInt
+
+from compozoo.data_pipelines.lexicon import Lexicon, Rule, learn_lexicon
+from compozoo.data_pipelines.vocabulary import END, PAD, SPECIALS
+from compozoo.files import read_document, write_document
+from compozoo.models.featurizer import TrainingData
+from compozoo.models.layers.alignment import attention_by_word
+from compozoo.models.layers.dense import Fixed, linear
+from compozoo.models.seq2seq.rnn import RNN, Memory, Outputs, RNNConfig, RNNFeaturizer
+
+FORMAT_VERSION = 1
+
+
+class LexiconConfig(RNNConfig):
+    attention: Literal["additive", "dot", "bilinear"] = "bilinear"
+    attend: Literal["before", "after"] = "after"
+    readout: Literal["direct", "linear", "tanh"] = "linear"
+    copy_source: Literal[False] = False
+    lexicon: Rule = "simple"
+    most_words: PositiveInt = 3
+    """Under the `simple` rule, a token that more words than this would claim goes to none of them."""
+
+
+@dataclass(frozen=True)
+class LexiconFeaturizer(RNNFeaturizer):
+    config: LexiconConfig
+    lexicon: Lexicon = field(default_factory=dict)
+
+    def extended(self, data: TrainingData) -> Self:
+        learned = learn_lexicon(data.examples, self.config.lexicon, self.config.most_words)
+        return replace(super().extended(data), lexicon=self.lexicon | learned)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        write_document(folder / "lexicon.json", FORMAT_VERSION, {"lexicon": self.lexicon})
+
+    @classmethod
+    def load(cls, config: LexiconConfig, folder: Path) -> Self:  # type: ignore[override]
+        saved = read_document(folder / "lexicon.json", FORMAT_VERSION)
+        return replace(super().load(config, folder), lexicon=saved["lexicon"])
+
+    def translations(self) -> Int[np.ndarray, " source_words"]:
+        """The target id of each source id; padding for a word with no entry."""
+        table = np.full(len(self.source), PAD, np.int32)
+        table[END] = END
+        table[self.source.encode(self.lexicon)] = self.target.encode(self.lexicon.values())
+        return table
+
+
+class LexiconLSTM(RNN):
+    config_type = LexiconConfig
+    featurizer_type = LexiconFeaturizer
+
+    def __init__(self, config: LexiconConfig, featurizer: LexiconFeaturizer, rngs: nnx.Rngs) -> None:
+        super().__init__(config, featurizer, rngs)
+        self.translate = linear(self.feature, 1, rngs)
+        self.translations = Fixed(jnp.asarray(featurizer.translations()))
+
+    @classmethod
+    def adopt(cls, weights: dict, before: LexiconFeaturizer, after: LexiconFeaturizer, seed: int) -> dict:
+        return weights | {"translations": after.translations()}
+
+    def _logits(self, outputs: Outputs, memory: Memory, unseen: int = 0) -> Float[Array, "batch time words"]:
+        """The choice to translate is one more entry of the softmax. What goes to no word is thrown away."""
+        assert outputs.attention is not None
+        choices = jnp.concatenate([self.output(outputs.feature), self.translate(outputs.feature)], -1)
+        written, share = jnp.split(
+            jax.nn.softmax(choices.astype(jnp.float32)), [self.output.out_features], -1
+        )
+        words = jnp.arange(written.shape[-1])
+        entries = self.translations[...][memory.source]
+        mixed = written + share * attention_by_word(
+            outputs.attention.astype(jnp.float32), entries, len(words)
+        )
+        return jnp.log(jnp.where((words == END) | (words >= SPECIALS), mixed, 0) + 1e-7)

@@ -1,0 +1,1 @@
+"""Models that are trained on episodes: support pairs and queries, or two related batches."""

@@ -1,0 +1,144 @@
+"""What the featurizers of meta seq2seq and MLC share: shuffled symbols, and support pairs for prediction."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Int
+from pydantic import NonNegativeInt
+
+from compozoo.data_pipelines.batching import Item
+from compozoo.data_pipelines.examples import Example
+from compozoo.data_pipelines.vocabulary import END, Vocabulary
+from compozoo.files import read_document, write_document
+from compozoo.models import word_classes
+from compozoo.models.featurizer import Prediction, TrainingData
+from compozoo.models.meta.symbols import Pair, Renaming, Symbols, invented, lend, meanings
+from compozoo.models.word_classes import ONE_WORD_ROWS, WordClasses
+from compozoo.models.words import WordConfig, WordFeaturizer
+
+FORMAT_VERSION = 1
+
+
+class EpisodeConfig(WordConfig):
+    word_classes: WordClasses = (ONE_WORD_ROWS,)
+    invented: NonNegativeInt = 0
+    """Spare words and meanings in each class. Episodes shuffle them in, and new words can borrow them."""
+
+
+def as_pairs(examples: Iterable[Example]) -> list[Pair]:
+    return [Pair.of(example.source, example.target) for example in examples]
+
+
+def shortest_with(word: str, pairs: Sequence[Pair], count: int) -> list[Pair]:
+    found = {pair for pair in pairs if word in pair.source}
+    return sorted(found, key=lambda pair: (len(pair.source) + len(pair.target), pair))[:count]
+
+
+def id_rows(vocabulary: Vocabulary, texts: Sequence[Sequence[str]]) -> Int[np.ndarray, "texts length"]:
+    rows = np.zeros((len(texts), 1 + max(map(len, texts), default=0)), np.int32)
+    for row, text in zip(rows, texts, strict=True):
+        row[: len(text) + 1] = [*vocabulary.encode(text), END]
+    return rows
+
+
+@dataclass(frozen=True)
+class EpisodeFeaturizer(WordFeaturizer):
+    """Words, and the pairs that the model is shown beside a query.
+
+    Attributes:
+        groups: The symbols that episodes shuffle.
+        library: The rows of train that a prediction's support is taken from.
+        given: A user's support pairs, in the stand-ins of `lent`.
+    """
+
+    config: Any
+    groups: tuple[Symbols, ...] = ()
+    library: tuple[Pair, ...] = ()
+    given: tuple[Pair, ...] = ()
+    lent: Renaming = Renaming()  # noqa: RUF009 - immutable
+
+    def symbols(self, data: TrainingData) -> tuple[Symbols, ...]:
+        groups = []
+        for number, members in enumerate(word_classes.resolve(self.config.word_classes, data)):
+            words, tokens = zip(*members, strict=True)
+            spare = invented(number, range(self.config.invented))
+            groups.append(Symbols(words + spare, tokens + spare, len(members)))
+        return tuple(groups)
+
+    @abstractmethod
+    def choose_library(self, train: list[Pair], rng: np.random.Generator) -> Sequence[Pair]:
+        """Always from train, whatever the episodes are drawn from."""
+
+    def training_rows(self, data: TrainingData) -> Sequence[Example]:
+        rows: Sequence[Example] = data.resources.get("commands", data.examples)
+        return rows
+
+    def extended(self, data: TrainingData) -> Self:
+        groups = self.groups or self.symbols(data)
+        grown = super().extended(
+            data._replace(examples=[*data.examples, *data.resources.get("commands", ())])
+        )
+        words = [word for group in groups for word in group.words]
+        tokens = [token for group in groups for token in group.tokens]
+        grown = replace(grown.knowing(words, tokens), groups=groups)
+        library = grown.choose_library(as_pairs(data.examples), np.random.default_rng((data.seed, 5)))
+        return replace(grown, library=tuple(dict.fromkeys(library)))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        library = [[" ".join(side) for side in pair] for pair in self.library]
+        write_document(folder / "support.json", FORMAT_VERSION, {"symbols": self.groups, "library": library})
+
+    @classmethod
+    def load(cls, config: Any, folder: Path) -> Self:
+        saved = read_document(folder / "support.json", FORMAT_VERSION)
+        groups = tuple(Symbols(tuple(words), tuple(tokens), real) for words, tokens, real in saved["symbols"])
+        library = tuple(Pair.of(*pair) for pair in saved["library"])
+        return replace(super().load(config, folder), groups=groups, library=library)
+
+    def with_support(self, support: Sequence[Example], sources: Sequence[str]) -> Self:
+        """The usual support stays, but for the pairs that hold a symbol with a new meaning."""
+        pairs, asked = as_pairs(support), {word for source in sources for word in source.split()}
+        lent = lend(self.groups, pairs, asked, (set(self.source_words), set(self.target.words)))
+        given, usual = tuple(lent(pair) for pair in pairs), meanings(self.groups)
+        shuffled = {word for group in self.groups for word in group.words}
+        changed = {
+            word
+            for pair in given
+            if pair not in self.library
+            for word in shuffled.intersection(pair.source)
+            if usual.get(word) not in set(pair.target) - set(lent.tokens.values())
+        }
+        kept = [
+            pair
+            for pair in self.library
+            if pair not in given
+            and changed.isdisjoint(pair.source)
+            and set(lent.tokens.values()).isdisjoint(pair.target)
+        ]
+        return replace(self, given=given, lent=lent, library=tuple(kept))
+
+    def words(self, source: str) -> tuple[str, ...]:
+        return self.lent(Pair.of(source, "")).source
+
+    def item(self, example: Example) -> Item:
+        return {**self.query(example.source), "target": id_rows(self.target, [example.target.split()])[0]}
+
+    def read(self, output: Item, source: str) -> Prediction:
+        spellings = {stand_in: token for token, stand_in in self.lent.tokens.items()}
+        tokens = [self.target.word(index) for index in output["tokens"][: output["length"]].tolist()]
+        return Prediction(" ".join(map(spellings.get, tokens, tokens)), hit_limit=not output["ended"])
+
+    def size(self, item: Item) -> int:
+        return item["source"].size
+
+    def output_length(self, example: Example) -> int | None:
+        tokens = example.target.split()
+        return len(tokens) if all(token in self.target for token in tokens) else None
+
+    def unseen_words(self, source: str) -> list[str]:
+        return [word for word in super().unseen_words(source) if word not in self.lent.words]

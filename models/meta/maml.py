@@ -1,0 +1,171 @@
+"""Similarity-driven MAML (Conklin, Wang, Smith and Titov, 2021), around any seq2seq model.
+
+A step on one batch should also help on a second batch of similar examples. The loss is that of the first
+batch, plus that of the second after the step, and it is differentiated through the step. Nothing adapts
+after training.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+from pydantic import BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt, SerializeAsAny
+
+from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Drawn, Item, pad
+from compozoo.data_pipelines.batching.rows import largest_shapes
+from compozoo.data_pipelines.examples import Example
+from compozoo.data_pipelines.similarity import nearest
+from compozoo.errors import UserError
+from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.base import Capabilities, Loss, ModelConfig
+from compozoo.models.featurizer import Featurizer, Prediction, TrainingData
+from compozoo.models.layers.noise import Noise
+from compozoo.models.registry import model_type
+from compozoo.models.search import DecodeConfig
+from compozoo.settings import Share
+
+
+def _read_base(section: Any) -> Any:
+    if isinstance(section, ModelConfig):
+        return section
+    if not isinstance(section, Mapping) or not isinstance(section.get("name"), str):
+        raise UserError("maml needs model.base.name, the model to train.")
+    kind = model_type(section["name"])
+    if not issubclass(kind, Autoregressive) or kind.capabilities.episodic:
+        raise UserError(f"model.base must be a seq2seq model, and {section['name']} is not one.")
+    return kind.config_type.model_validate(section)
+
+
+class MAMLConfig(ModelConfig):
+    base: Annotated[SerializeAsAny[ModelConfig], BeforeValidator(_read_base)]
+    """The `model` section of the model to train."""
+    examples: PositiveInt = 32
+    """In each of an episode's two batches. `train.batch_size` counts episodes."""
+    inner_rate: NonNegativeFloat = 0.01
+    """Of the inner SGD step. It goes with the scale of the loss, and so with `base.loss_per`."""
+    similarity: Literal["uniform", "edit", "string", "tree"] = "edit"
+    neighbours: PositiveInt = 1000
+    temperature: PositiveFloat = 1.0
+    uniform_share: Share = 0.5
+    """How often a partner is any example, and not a neighbour."""
+
+
+@dataclass(frozen=True)
+class PartnerFeaturizer(Featurizer):
+    """The base model's featurizer. In an episode, each of its fields is [2, examples, length]."""
+
+    config: MAMLConfig
+    base: Featurizer
+
+    @classmethod
+    def fit(cls, config: MAMLConfig, data: TrainingData) -> Self:
+        return cls(config, model_type(config.base.name).featurizer_type.fit(config.base, data))
+
+    @classmethod
+    def load(cls, config: MAMLConfig, folder: Path) -> Self:
+        return cls(config, model_type(config.base.name).featurizer_type.load(config.base, folder))
+
+    def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
+        c, items = self.config, [self.item(example) for example in examples]
+        near = None if c.similarity == "uniform" else nearest(examples, c.similarity, c.neighbours)
+
+        def episode(rng: np.random.Generator, _: int) -> Item:
+            first, second = rng.integers(len(items), size=(2, c.examples))
+            if near is not None:
+                # The largest of the logits plus Gumbel noise is a draw from their softmax.
+                scores = near.similarities[first] / c.temperature
+                picked = near.indices[first, (scores + rng.gumbel(size=scores.shape)).argmax(1)]
+                second = np.where(rng.random(c.examples) < c.uniform_share, second, picked)
+            both = pad([items[index] for index in (*first, *second)])
+            return {name: array.reshape(2, c.examples, *array.shape[1:]) for name, array in both.items()}
+
+        largest = {name: (2, c.examples, *shape) for name, shape in largest_shapes(items).items()}
+        return Drawn(episode, 1, largest, ["target"], spec)
+
+    def extended(self, data: TrainingData) -> Self:
+        return replace(self, base=self.base.extended(data))
+
+    def save(self, folder: Path) -> None:
+        self.base.save(folder)
+
+    def item(self, example: Example) -> Item:
+        return self.base.item(example)
+
+    def query(self, source: str) -> Item:
+        return self.base.query(source)
+
+    def read(self, output: Item, source: str) -> Prediction:
+        return self.base.read(output, source)
+
+    def unseen_words(self, source: str) -> list[str]:
+        return self.base.unseen_words(source)
+
+    def tokens(self, example: Example) -> tuple[list[str], list[str]]:
+        return self.base.tokens(example)
+
+    def output_length(self, example: Example) -> int | None:
+        return self.base.output_length(example)
+
+
+class MAML(Autoregressive):
+    config_type = MAMLConfig
+    featurizer_type = PartnerFeaturizer
+    capabilities = Capabilities(causal=True, cached=True, any_target=False, episodic=True)
+
+    def __init__(self, config: MAMLConfig, featurizer: PartnerFeaturizer, rngs: nnx.Rngs) -> None:
+        self.config = config
+        base: Any = model_type(config.base.name)(config.base, featurizer.base, rngs)
+        self.base, self.start_token = base, base.start_token
+
+    def _episode_loss(
+        self, episode: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]
+    ) -> Float[Array, ""]:
+        graph, parameters, *rest = nnx.split(self.base, nnx.Param, ...)
+
+        def mean_loss(parameters: Any, half: int) -> Float[Array, ""]:
+            batch = {name: array[half] for name, array in episode.items()}
+            own_key = None if key is None else jax.random.fold_in(key, half)
+            total, weight = nnx.merge(graph, parameters, *rest, copy=True).loss(batch, own_key, step)
+            return jnp.asarray(total / jnp.maximum(weight, 1))
+
+        first, gradient = jax.value_and_grad(mean_loss)(parameters, 0)
+        stepped = jax.tree.map(lambda x, slope: x - self.config.inner_rate * slope, parameters, gradient)
+        return jnp.asarray(first + mean_loss(stepped, 1))
+
+    def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
+        """Of episodes; or of single examples, as in evaluation, the base model's."""
+        target = batch["target"]
+        if target.ndim == 2:
+            plain: Loss = self.base.loss(batch, key, step)
+            return plain
+        keys = None if key is None else jax.random.split(key, len(target))
+        if len(target) == 1:  # mapping over one episode would only make its matrix products slower
+            losses = self._episode_loss(*jax.tree.map(lambda x: x[0], (batch, keys)), step)  # type: ignore[call-arg]
+        else:
+            losses = jax.vmap(self._episode_loss, (0, 0, None))(batch, keys, step)
+        return Loss(losses.sum(), target.any((1, 2, 3)).sum(dtype=jnp.float32))
+
+    def predict(self, batch: Batch, key: PRNGKeyArray | None, decode: DecodeConfig = DecodeConfig()) -> Batch:
+        outputs: Batch = self.base.predict(batch, key, decode)
+        return outputs
+
+    def trains(self, name: str) -> bool:
+        return bool(self.base.trains(name.removeprefix("base/")))
+
+    def forward(self, batch: Batch, noise: Noise) -> Forward:
+        return Forward(*self.base.forward(batch, noise))
+
+    def encode(self, batch: Batch) -> Any:
+        return self.base.encode(batch)
+
+    def init_cache(self, memory: Any, length: int) -> Any:
+        return self.base.init_cache(memory, length)
+
+    def decode_step(self, memory: Any, cache: Any, token: Array, position: Array) -> Any:
+        return self.base.decode_step(memory, cache, token, position)

@@ -1,0 +1,131 @@
+"""Meta seq2seq (Lake, 2019).
+
+Support pairs are encoded into a memory, with a key for each source and a value for each target. Every word
+of a query looks itself up there, and an LSTM decodes from what was found.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from pydantic import PositiveInt
+
+from compozoo.data_pipelines.batching import Batch
+from compozoo.data_pipelines.vocabulary import END, PAD
+from compozoo.models.autoregressive import Autoregressive, Forward
+from compozoo.models.base import Capabilities, Loss
+from compozoo.models.layers.alignment import masked_softmax
+from compozoo.models.layers.dense import Embedding, linear
+from compozoo.models.layers.noise import Noise
+from compozoo.models.layers.recurrent import Bidirectional, Cell, CellState
+from compozoo.models.meta.support_sets import SupportSetConfig, SupportSetFeaturizer
+from compozoo.settings import Rate
+
+
+class MetaSeq2SeqConfig(SupportSetConfig):
+    hidden: PositiveInt = 200
+    layers: PositiveInt = 2
+    dropout: Rate = 0.5
+    decoder_attention: bool = True
+
+
+class Memory(NamedTuple):
+    real: Bool[Array, "batch source"]
+    contexts: Float[Array, "batch source hidden"]
+    last: Float[Array, "batch hidden"]
+
+
+def _flat(x: Int[Array, "*rows length"]) -> Int[Array, "rows length"]:
+    return x.reshape(-1, x.shape[-1])
+
+
+class Reader(nnx.Module):
+    """A BiLSTM whose top layer's two directions are summed."""
+
+    def __init__(self, config: MetaSeq2SeqConfig, words: int, rngs: nnx.Rngs) -> None:
+        self.dropout, size = config.dropout, config.hidden
+        self.embedding = Embedding(words, size, rngs)
+        inputs = [size] + [2 * size] * (config.layers - 1)
+        self.layers = nnx.List([Bidirectional("lstm", n, size, rngs) for n in inputs])
+
+    def __call__(
+        self, tokens: Int[Array, "episodes rows length"], noise: Noise
+    ) -> tuple[Float[Array, "episodes rows length hidden"], Float[Array, "episodes rows hidden"]]:
+        x = self.embedding(_flat(tokens))
+        for layer in self.layers:
+            x, last = layer(noise.dropout(x, self.dropout), _flat(tokens) != PAD)
+        states, final = (jnp.add(*jnp.split(both, 2, -1)) for both in (x, last[0]))
+        return states.reshape(*tokens.shape, -1), final.reshape(*tokens.shape[:2], -1)
+
+
+class Encoder(nnx.Module):
+    def __init__(self, config: MetaSeq2SeqConfig, featurizer: SupportSetFeaturizer, rngs: nnx.Rngs) -> None:
+        self.sources = Reader(config, len(featurizer.source), rngs)
+        self.targets = Reader(config, len(featurizer.target), rngs)
+        self.combine = linear(2 * config.hidden, config.hidden, rngs)
+
+    def __call__(self, batch: Batch, noise: Noise) -> Memory:
+        queries, shown, answers = batch["source"], batch["support_source"], batch["support_target"]
+        if queries.ndim == 2:  # single queries share their support, and so make up one episode
+            queries, shown, answers = queries[None], shown[:1], answers[:1]
+        count, length = queries.shape[1], max(queries.shape[2], shown.shape[2])
+        both = [jnp.pad(x, ((0, 0), (0, 0), (0, length - x.shape[2]))) for x in (queries, shown)]
+        states, finals = self.sources(jnp.concatenate(both, 1), noise)
+        states, keys, values = (
+            states[:, :count, : queries.shape[2]],
+            finals[:, count:],
+            self.targets(answers, noise)[1],
+        )
+        scores = jnp.einsum("eqlh,esh->eqls", states, keys) * keys.shape[-1] ** -0.5
+        weights = masked_softmax(scores, (shown != PAD).any(-1)[:, None, None])
+        found = jnp.einsum("eqls,esh->eqlh", weights, values)
+        contexts = jnp.tanh(self.combine(jnp.concatenate([states, found], -1))).reshape(-1, *states.shape[2:])
+        source = _flat(queries)
+        return Memory(source != PAD, contexts, jnp.where((source == END)[..., None], contexts, 0).sum(1))
+
+
+class MetaSeq2Seq(Autoregressive):
+    config_type = MetaSeq2SeqConfig
+    featurizer_type = SupportSetFeaturizer
+    capabilities = Capabilities(causal=True, cached=True, any_target=False, episodic=True)
+
+    def __init__(self, config: MetaSeq2SeqConfig, featurizer: SupportSetFeaturizer, rngs: nnx.Rngs) -> None:
+        self.config, size = config, config.hidden
+        self.encoder = Encoder(config, featurizer, rngs)
+        self.embedding = Embedding(len(featurizer.target), size, rngs)
+        self.decoder = nnx.List([Cell("lstm", size, size, rngs) for _ in range(config.layers)])
+        self.readout = linear(2 * size, size, rngs) if config.decoder_attention else None
+        self.output = linear(size, len(featurizer.target), rngs)
+
+    def _decode(
+        self, memory: Memory, states: list[CellState], previous: Int[Array, "batch target"], noise: Noise
+    ) -> tuple[Forward, list[CellState]]:
+        x, after, weights = self.embedding(previous), [], None
+        for cell, state in zip(self.decoder, states, strict=True):
+            x, state = cell(noise.dropout(x, self.config.dropout), state=state)
+            after.append(state)
+        if self.readout is not None:
+            scores = x @ memory.contexts.swapaxes(1, 2) * x.shape[-1] ** -0.5
+            weights = masked_softmax(scores, memory.real[:, None])
+            x = jnp.tanh(self.readout(jnp.concatenate([x, weights @ memory.contexts], -1)))
+        return Forward(self.output(x), weights), after
+
+    def forward(self, batch: Batch, noise: Noise) -> Forward:
+        memory, previous = self.encoder(batch, noise), self.previous_tokens(_flat(batch["target"]))
+        return self._decode(memory, self.init_cache(memory, 0), previous, noise)[0]
+
+    def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
+        return self.cross_entropy(self.forward(batch, Noise(key)).logits, _flat(batch["target"]))
+
+    def encode(self, batch: Batch) -> Memory:
+        return self.encoder(batch, Noise())
+
+    def init_cache(self, memory: Memory, length: int) -> list[CellState]:
+        return [(memory.last, memory.last) for _ in self.decoder]
+
+    def decode_step(
+        self, memory: Memory, cache: list[CellState], token: Int[Array, " batch"], position: Int[Array, ""]
+    ) -> tuple[Float[Array, "batch words"], list[CellState]]:
+        step, cache = self._decode(memory, cache, token[:, None], Noise())
+        return step.logits[:, 0], cache

@@ -1,0 +1,110 @@
+"""The episodes of meta seq2seq: support pairs and queries under one fresh assignment of meanings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveInt
+
+from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Drawn, Item
+from compozoo.data_pipelines.examples import Example
+from compozoo.errors import UserError, unknown
+from compozoo.models.meta.episodes import EpisodeConfig, EpisodeFeaturizer, as_pairs, id_rows, shortest_with
+from compozoo.models.meta.symbols import Pair, Renaming, meanings, shuffle
+
+
+class SupportSetConfig(EpisodeConfig):
+    episodes: Literal["random", "mutual_exclusivity", "length"] = "random"
+    """The support is random rows; or all class words alone but one; or rows shorter than the queries."""
+    support: PositiveInt = 20
+    queries: PositiveInt = 20
+    long_from: PositiveInt = 12
+    """In `length` episodes, the fewest target tokens of a query."""
+    hide: Literal["nothing", "true_mapping"] | tuple[str, ...] = "nothing"
+    """What no episode shows: the true meanings of all class words at once, or of any word listed."""
+    support_loss: bool = True
+    """The support pairs are queries too."""
+
+
+@dataclass(frozen=True)
+class SupportSetFeaturizer(EpisodeFeaturizer):
+    """A query is `source` [length], with `support_source` and `support_target` [pairs, length].
+
+    All queries have the same support. In an episode, `source` and `target` are [queries, length].
+    """
+
+    config: SupportSetConfig
+
+    def _words_alone(self) -> list[Pair]:
+        return [Pair((word,), (token,)) for word, token in meanings(self.groups).items()]
+
+    def choose_library(self, train: list[Pair], rng: np.random.Generator) -> Sequence[Pair]:
+        c, usual = self.config, meanings(self.groups)
+        for word in [] if isinstance(c.hide, str) else [word for word in c.hide if word not in usual]:
+            raise unknown("class word in model.hide:", word, usual)
+        if c.episodes == "mutual_exclusivity":
+            return self._words_alone()[:-1]
+        if c.episodes == "length":
+            return [train[index] for index in rng.permutation(len(train))[: c.support]]
+        return [pair for word in usual for pair in shortest_with(word, train, 1)]
+
+    def _arrays(self, support: Sequence[Pair]) -> Item:
+        sources, targets = ([pair[side] for pair in support] for side in (0, 1))
+        return {
+            "support_source": id_rows(self.source, sources),
+            "support_target": id_rows(self.target, targets),
+        }
+
+    def query(self, source: str) -> Item:
+        return {"source": id_rows(self.source, [self.words(source)])[0], **self._support}
+
+    @cached_property
+    def _support(self) -> Item:
+        return self._arrays([*self.given, *self.library])
+
+    def renaming(self, rng: np.random.Generator) -> Renaming:
+        usual, hide = meanings(self.groups), self.config.hide
+        while True:
+            new = shuffle(self.groups, rng)
+            true = {
+                new.words[word] for word in usual if usual.get(new.words[word]) == new.tokens[usual[word]]
+            }
+            if hide == "nothing" or (
+                len(true) < len(usual) if hide == "true_mapping" else true.isdisjoint(hide)
+            ):
+                return new
+
+    def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
+        c, asked = self.config, list(dict.fromkeys(as_pairs(examples)))
+        shown, count = asked, c.support
+        if c.episodes == "mutual_exclusivity":
+            shown = self._words_alone()
+            count = len(shown) - 1
+        elif c.episodes == "length":
+            shown = [pair for pair in asked if len(pair.target) < c.long_from]
+            asked = [pair for pair in asked if len(pair.target) >= c.long_from]
+            if not shown or not asked:
+                raise UserError(
+                    f"Length episodes need targets on both sides of model.long_from ({c.long_from})."
+                )
+        count, queries = min(count, len(shown)), min(c.queries, len(asked))
+
+        def episode(rng: np.random.Generator, _: int) -> Item:
+            rename = self.renaming(rng)
+            support = [rename(shown[index]) for index in rng.choice(len(shown), count, replace=False)]
+            pairs = [rename(asked[index]) for index in rng.choice(len(asked), queries, replace=False)]
+            arrays = self._arrays(pairs + support * c.support_loss)
+            return {
+                "source": arrays["support_source"],
+                "target": arrays["support_target"],
+                **self._arrays(support),
+            }
+
+        sources, targets = (1 + max(len(pair[side]) for pair in shown + asked) for side in (0, 1))
+        rows = queries + count * c.support_loss
+        largest = {"source": (rows, sources), "target": (rows, targets), "support_source": (count, sources)}
+        largest["support_target"] = count, 1 + max(len(pair.target) for pair in shown)
+        varying = ["target", "support_target"] if c.episodes == "random" else ["target"]
+        return Drawn(episode, 1, largest, varying, spec)

@@ -1,0 +1,2 @@
+extends: qcfg/default
+train: {steps: 150}

@@ -1,0 +1,226 @@
+"""What meta seq2seq and MLC are trained on, read back from their batches."""
+
+from collections import Counter
+from itertools import cycle, groupby
+
+import numpy as np
+import pytest
+
+import compozoo
+from compozoo.data_pipelines.batching import BatchSpec
+from compozoo.data_pipelines.benchmarks.scan_grammar import VERBS, interpret
+from compozoo.data_pipelines.vocabulary import END, SPECIALS
+from compozoo.models.featurizer import TrainingData
+from compozoo.models.meta.grammars import Function, Grammar, random_grammar
+from tests.methods.helpers import fit, rows
+
+GOLD = Grammar(
+    {"dax": "RED", "lug": "BLUE", "wif": "GREEN", "zup": "YELLOW"},
+    [Function("fep", "u", (0, 0, 0)), Function("blicket", "uu", (0, 1, 0)), Function("kiki", "xx", (1, 0))],
+)
+
+
+def scan(split, resources=("word_classes",), **model):
+    benchmark = compozoo.load_data(f"scan/{split}")
+    given = {name: benchmark.resources[name]() for name in resources}
+    featurizer = fit(benchmark["train"], given, **model).featurizer
+    return featurizer, featurizer.training_rows(TrainingData(benchmark["train"], (), given))
+
+
+def drawn(featurizer, examples, count):
+    """Each row of a batch, with words in place of ids."""
+    for used, arrays in featurizer.batches(examples, BatchSpec(count, buckets=2))(0):
+        flat = {name: array[:used].reshape(-1, *array.shape[2:]) for name, array in arrays.items()}
+        for row in np.flatnonzero(flat["target"].reshape(len(flat["target"]), -1).any(1)) if used else ():
+            yield {name: array[row] for name, array in flat.items()}
+
+
+def spell(vocabulary, ids):
+    return [vocabulary.word(index) for index in ids if index >= SPECIALS]
+
+
+def pairs(featurizer, episode, prefix=""):
+    sides = zip(episode[f"{prefix}source"], episode[f"{prefix}target"], strict=True)
+    return [(spell(featurizer.source, source), spell(featurizer.target, target)) for source, target in sides]
+
+
+def assignment(found, words, tokens):
+    """The meaning of each of `words`, from the pairs that hold just one of them."""
+    meanings = {}
+    for source, target in found:
+        if len(own := set(source) & set(words)) == 1:
+            (token,) = set(target) & set(tokens)
+            assert meanings.setdefault(own.pop(), token) == token
+    return meanings
+
+
+def test_permutation_episodes_are_scan_under_every_mapping_but_the_true_one():
+    featurizer, commands = scan(
+        "addprim_jump",
+        ("word_classes", "commands"),
+        name="meta-seq2seq",
+        word_classes=["verbs"],
+        hide="true_mapping",
+        queries=60,
+    )
+    assert len(commands) == 20_910
+    assert [" ".join(pair.source) for pair in featurizer.library] == list(VERBS)
+    seen = set()
+    for episode in drawn(featurizer, commands, 200):
+        found, support = pairs(featurizer, episode), pairs(featurizer, episode, "support_")
+        meanings = assignment(found, VERBS, VERBS.values())
+        assert len(support) == 20 and found[60:] == support
+        if len(meanings) == 4:
+            seen.add(tuple(map(meanings.get, VERBS)))
+            respell = {VERBS[word]: token for word, token in meanings.items()}
+            for source, target in found:
+                assert [respell.get(token, token) for token in interpret(" ".join(source)).split()] == target
+    assert len(seen) == 23 and tuple(VERBS.values()) not in seen
+
+
+@pytest.mark.parametrize(
+    ("split", "name", "spare", "word", "token", "support"),
+    [
+        ("addprim_jump", "verbs", 20, "jump", "I_JUMP", ["walk", "look", "run", "jump"]),
+        ("template_around_right", "directions", 2, "right", "I_TURN_RIGHT", ["turn left", "turn right"]),
+    ],
+)
+def test_augmentation_never_gives_the_hidden_word_its_meaning(split, name, spare, word, token, support):
+    featurizer, _ = scan(split, name="meta-seq2seq", word_classes=[name], invented=spare, hide=[word])
+    assert [" ".join(pair.source) for pair in featurizer.library] == support
+    (group,), rng, given = featurizer.groups, np.random.default_rng(0), Counter()
+    for renaming in (featurizer.renaming(rng) for _ in range(5000)):
+        given.update(zip(renaming.words.values(), renaming.tokens.values(), strict=True))
+    assert {meaning for known, meaning in given if known == word} == set(group.tokens) - {token}
+    assert len(group.tokens) == len(support) + spare
+
+
+def test_length_episodes_show_short_rows_and_ask_long_ones():
+    model = {"episodes": "length", "word_classes": ["verbs"], "support": 100, "support_loss": False}
+    featurizer, train = scan("length", name="meta-seq2seq", **model)
+    assert len(featurizer.library) == 100
+    for episode in drawn(featurizer, train, 3):
+        shown, asked = (
+            [len(target) for _, target in pairs(featurizer, episode, p)] for p in ("support_", "")
+        )
+        assert (len(shown), len(asked)) == (100, 20) and max(shown) < 12 <= min(asked) <= max(asked) <= 22
+
+
+def test_mutual_exclusivity_leaves_one_word_out_of_the_support():
+    train = compozoo.load_data("generated/mutual-exclusivity")["train"]
+    featurizer = fit(
+        train, name="meta-seq2seq", episodes="mutual_exclusivity", hide="true_mapping"
+    ).featurizer
+    assert [pair.source for pair in featurizer.library] == [("dax",), ("lug",), ("wif",)]
+    left_out = set()
+    for episode in drawn(featurizer, train, 40):
+        meanings = {
+            pair for source, target in pairs(featurizer, episode) for pair in zip(source, target, strict=True)
+        }
+        shown = {(*source, *target) for source, target in pairs(featurizer, episode, "support_")}
+        assert len(meanings) == 4 and len(shown) == 3 and meanings != set(GOLD.primitives.items())
+        left_out |= {word for word, _ in meanings - shown}
+    assert left_out == set(GOLD.primitives)
+
+
+def study(featurizer, source):
+    """The queries and the study pairs written in one of MLC's sources."""
+    words = ["$" if index == END else featurizer.source.word(index) for index in source if index]
+
+    def cut(words, mark):
+        return [list(part) for is_mark, part in groupby(words, mark.__eq__) if not is_mark]
+
+    pieces = [cut(part, "<next pair>") for part in cut(words, "$")]
+    return [piece[0] for piece in pieces], [cut(pair, "<means this>") for p in pieces for pair in p[1:]]
+
+
+def test_mlc_shuffles_a_whole_episode_alike():
+    featurizer, train = scan("addprim_jump", name="mlc", word_classes=["verbs"], always_study=["jump"])
+    contexts = 0
+    for row in drawn(featurizer, train, 40):
+        queries, shown = study(featurizer, row["source"])
+        assert len(queries) == len(shown) <= 10 and all(query == queries[0] for query in queries)
+        assignment([*shown, (queries[0], spell(featurizer.target, row["target"]))], VERBS, VERBS.values())
+        contexts += any("jump" in source and len(source) > 1 for source, _ in shown)
+    assert contexts > 15
+    first, again = (featurizer.query("jump twice")["source"] for _ in range(2))
+    assert (first == again).all() and [["jump"], ["I_JUMP"]] in study(featurizer, first)[1]
+
+
+def test_mlc_retrieves_a_row_for_each_class_word():
+    featurizer, _ = scan(
+        "addprim_jump", name="mlc", word_classes=["verbs", "directions"], retrieve=1, study=3
+    )
+    shown = study(featurizer, featurizer.query("jump left and run")["source"])[1]
+    assert sorted(" ".join(source) for source, _ in shown) == ["jump", "run", "turn left"]
+
+
+def test_the_control_shows_true_pairs_and_no_study():
+    featurizer, train = scan("addprim_jump", name="mlc", word_classes=["verbs"], study=0, keep_meanings=True)
+    found = [
+        [" ".join(spell(featurizer.source, ids)) for ids in row.values()]
+        for row in drawn(featurizer, train, 50)
+    ]
+    assert all(interpret(source) == target for source, target in found)
+    assert any("jump " in source for source, _ in found)
+
+
+def test_the_interpreter_by_hand():
+    for source, target, *_ in rows("""
+        lug kiki wif fep = GREEN GREEN GREEN BLUE
+        wif blicket dax kiki lug = BLUE GREEN RED GREEN
+        dax lug fep = RED BLUE BLUE BLUE
+        dax kiki lug kiki wif = GREEN BLUE RED
+    """):
+        assert GOLD.interpret(tuple(source.split())) == tuple(target.split())
+    assert GOLD.interpret(("fep", "dax")) is GOLD.interpret(("dax", "fep", "fep")) is None
+
+
+def test_the_first_matching_rule_decides():
+    twice, swap = Function("t", "x", (0, 0)), Function("s", "xx", (1, 0))
+    found = [
+        Grammar({"a": "A", "b": "B"}, order).interpret(tuple("asbt"))
+        for order in ([twice, swap], [swap, twice])
+    ]
+    assert found == [tuple("BABA"), tuple("BBA")]
+
+
+@pytest.mark.data
+def test_the_interpreter_gives_all_of_miniscan():
+    examples = compozoo.load_data("miniscan").rows()
+    assert [" ".join(GOLD.interpret(tuple(row.source.split()))) for row in examples] == [
+        r.target for r in examples
+    ]
+
+
+def test_random_grammars_follow_the_published_odds():
+    rng = np.random.default_rng(0)
+    grammars = [random_grammar(tuple("abcdefghi"), tuple("ABCDEF"), 4, 3, rng) for _ in range(1000)]
+    functions = [function for grammar in grammars for function in grammar.functions]
+    assert np.mean([len(f.arguments) == 2 for f in functions]) == pytest.approx(0.5, abs=0.04)
+    assert np.mean([len(f.output) == 2 for f in functions]) == pytest.approx(0.6, abs=0.04)
+    assert all(set(f.output) == set(range(len(f.arguments))) and len(f.output) <= 8 for f in functions)
+    for grammar in grammars[:20]:
+        found = grammar.pairs(24, rng)
+        assert len(set(found)) == 24 and max(len(side) for pair in found for side in pair) <= 8
+
+
+def test_grammar_episodes_have_fourteen_study_pairs():
+    train = [compozoo.Example(" ".join(s), " ".join(t)) for s, t in GOLD.pairs(14, np.random.default_rng(0))]
+    model = {"name": "mlc", "episodes": "grammars", "pairing": "joined", "study": 14, "study_queries": 1}
+    featurizer = fit(train, **model).featurizer
+    assert tuple(map(len, featurizer.groups[0][:2])) == (9, 6)
+    for row in drawn(featurizer, train, 20):
+        (query,), shown = study(featurizer, row["source"])
+        assert len(shown) == 14 and [query, spell(featurizer.target, row["target"])] in shown
+
+
+def test_a_barred_grammar_is_never_drawn(monkeypatch):
+    plain = Grammar(GOLD.primitives, [])
+    draws = cycle([GOLD, plain])
+    monkeypatch.setattr("compozoo.models.meta.study_sets.random_grammar", lambda *_: next(draws))
+    train = rows("dax fep blicket lug kiki wif zup = RED BLUE GREEN YELLOW")
+    grammars = {"barred": ["xx:10", "u:000", "uu:010"], "count": 5}
+    featurizer = fit(train, name="mlc", episodes="grammars", study=4, grammars=grammars).featurizer
+    shown = [pair for row in drawn(featurizer, train, 5) for pair in study(featurizer, row["source"])[1]]
+    assert len(shown) == 20 and all(set(source) <= set(GOLD.primitives) for source, _ in shown)
