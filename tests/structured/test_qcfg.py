@@ -54,6 +54,18 @@ def test_a_benchmark_with_every_word_renamed(name, tmp_path):
     assert trained(tmp_path, rows[:size], rows[size:], "qcfg/scan").result["exact_match"] == 1
 
 
+@pytest.mark.slow
+def test_a_word_seen_in_one_slot_only_goes_where_its_peers_go(tmp_path):
+    verbs, sides = {"ka": "P", "mo": "Q", "ti": "R S"}, {"no": "N", "su": "M", "we": "W"}
+    phrases = dict(verbs)
+    for (verb, act), (side, turn) in itertools.product(verbs.items(), sides.items()):
+        phrases |= {f"{side} {verb}": f"{act} {turn}", f"ring {side} {verb}": f"{turn} {act} {turn}"}
+    rows = [Example(*pair) for pair in phrases.items()]
+    rows += [Example(f"{a} pre {b}", f"{phrases[b]} {phrases[a]}") for a in phrases for b in phrases]
+    train, test = ([row for row in rows if ("ring we" in row.source) == held] for held in (False, True))
+    assert trained(tmp_path, train, test).result["exact_match"] == 1
+
+
 def test_it_abstains_where_nothing_parses(run):
     assert run.predict(["plus plus", "one plus eleven", "", "one plus " * 100 + "one", "two"]) == [""] * 4 + [
         "II"

@@ -44,12 +44,13 @@ class Compressor:
         if self._try_cuts():
             self._prune()
 
-    def replace(self, changes: Sequence[tuple[Rule, Rule]]) -> None:
+    def replace(self, changes: Sequence[tuple[Rule | None, Rule]]) -> None:
         """Put each second rule in place of the first, as a seed, so that it is not taken apart again."""
         for old, new in changes:
-            if old in self.grammar:
-                self.grammar.remove(old)
-            self.seeds.pop(old, None)
+            if old is not None:
+                if old in self.grammar:
+                    self.grammar.remove(old)
+                self.seeds.pop(old, None)
             self.seeds[new] = None
             self.grammar.add(new)
         self._proposals = {}

@@ -33,12 +33,17 @@ class Usage:
             for rule in makers[child]:
                 self.in_slot[parent, slot][rule] += 1
 
-    def operators(self, rules: Iterable[Rule], phrases: Container[Rule]) -> Iterator[tuple[Rule, Rule]]:
+    def operators(
+        self, rules: Iterable[Rule], phrases: Container[Rule]
+    ) -> Iterator[tuple[Rule | None, Rule]]:
         """Each operator, and the rule made by writing it into the slot that it fills.
 
         An aligner takes `plus` for a word meaning `add`, which leads to `x y z -> y ( x , z )`. But plus and
         times need rules of their own, to differ in precedence. An operator is known by being one of a few
         words or `phrases` that always fill the same slot, in a rule that has no word and nests others.
+
+        If the other words in that slot also fill others, train may just never show this one there. Its own
+        rule must then stay, and None stands for it.
         """
         for rule in rules:
             slots = [self.in_slot[rule, slot] for slot in range(rule.arity)]
@@ -55,7 +60,10 @@ class Usage:
             closed = [slot for slot, found in enumerate(bound) if 0 < len(found) <= _CLOSED_CLASS]
             if closed:
                 slot = min(closed, key=lambda slot: len(slots[slot]))
-                yield from ((f, merged) for f in bound[slot] if (merged := _inlined(rule, slot, f)))
+                stays = any(not f.arity and f not in bound[slot] for f in slots[slot])
+                for f in bound[slot]:
+                    if (merged := _inlined(rule, slot, f)) and merged not in phrases:
+                        yield None if stays and not f.arity else f, merged
 
 
 def _inlined(outer: Rule, slot: int, inner: Rule) -> Rule | None:
