@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import combinations, islice, product
+from itertools import combinations, product
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +19,8 @@ Measure = Literal["edit", "string", "tree"]
 Rows = Callable[[slice], Float[np.ndarray, "some examples"]]
 """The similarities of some examples to all."""
 _LONGEST_SUBSEQUENCE = 4
-_MOST_PARTS = 30_000_000
+_LONGEST_SOURCE = 64
+_MOST_PARTS = 20_000_000
 _MOST_PARTS_OF_A_NODE = 200_000
 _CELLS_AT_ONCE = 8_000_000
 
@@ -31,6 +32,10 @@ class Neighbours(NamedTuple):
 
 def subsequences(words: Sequence[str]) -> Iterable[Hashable]:
     """The kernel with a decay of 1 counts those that two texts share, with gaps or without."""
+    if len(words) > _LONGEST_SOURCE:
+        raise UserError(
+            f"The string kernel takes sources of up to {_LONGEST_SOURCE} words. Use model.similarity=edit."
+        )
     return (part for length in range(1, _LONGEST_SUBSEQUENCE + 1) for part in combinations(words, length))
 
 
@@ -70,7 +75,7 @@ def _cosines(parts: Iterable[Iterable[Hashable]]) -> Rows:
     numbers: dict[Hashable, int] = {}
     columns, counts, starts = [], [], [0]
     for own in parts:
-        for part, count in Counter(islice(own, _MOST_PARTS)).items():
+        for part, count in Counter(own).items():
             columns.append(numbers.setdefault(part, len(numbers)))
             counts.append(count)
         starts.append(len(columns))

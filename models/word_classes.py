@@ -39,7 +39,9 @@ the rows of train with one word on each side."""
 
 def _one_word_rows(data: TrainingData) -> WordClass:
     rows = (row for row in data.examples if len(row.source.split()) == len(row.target.split()) == 1)
-    found = tuple(sorted({(row.source.strip(), row.target.strip()) for row in rows}))
+    # Of synonyms, and of a word's several meanings, a class can hold only one.
+    meanings = dict(sorted({(row.source.strip(), row.target.strip()) for row in rows}))
+    found = tuple(sorted((word, token) for token, word in {t: w for w, t in meanings.items()}.items()))
     if len(found) < 2:
         raise UserError(
             "This model needs a class of interchangeable words, and train has fewer than two rows with one "
@@ -65,7 +67,14 @@ def resolve(entries: Iterable[str | WordClass], data: TrainingData) -> tuple[Wor
         counts = Counter(pair[side] for members in classes for pair in members)
         if repeated := [word for word in counts if counts[word] > 1]:
             raise UserError(f"The {name} {repeated[0]!r} is in the word classes twice. {_HOW}")
-    seen = {word for row in data.examples for word in row.source.split()}
+    seen, unproven = set[str](), dict(pair for members in classes for pair in members)
+    for row in data.examples:
+        for word in unproven.keys() & row.source.split():
+            seen.add(word)
+            if unproven[word] in row.target.split():
+                del unproven[word]
+    for word in sorted(seen & unproven.keys()):
+        raise UserError(f"{word!r} is said to mean {unproven[word]!r}, but no row of train has both.")
     for members in classes:
         if len(members) < 2 or seen.isdisjoint(dict(members)):
             raise UserError(f"The class {dict(members)} needs two words or more, one of them in train.")

@@ -27,7 +27,7 @@ rows:
     extra_knowledge: pretrained vectors or encoder
     published: [0, 12, 39, 99, 89]
   Conklin et al. 2021:
-    recipe: maml/cogs
+    paper_recipe: maml/cogs-paper
     published: [0, 0, 0, 94, 75]
   Csordás et al. 2021:
     recipe: transformer/cogs

@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 Fragment = tuple[str, ...]
 _HOLES, _SEPARATOR, _FIRST_TOKEN = "\0\1\2\3", "\4", 5
 _DRAWS_PER_TEMPLATE = 50
+# A fragment of a long pair counts as several, since its template is stored whole.
+_TOKENS_PER_UNIT = 100
 
 
 class GECA(Synthesizer):
@@ -73,18 +75,20 @@ class GECA(Synthesizer):
         """The fragments that fill each template."""
         texts = sorted((text for text in texts if len(text) < (self.max_length or sys.maxsize)), key=len)
         fillers, fragments = defaultdict(list), self._fragments(texts)
-        for number, fragment in islice(fragments, self.max_fragments):
+        spent = 0
+        for number, fragment in fragments:
+            if (spent := spent + 1 + len(texts[number]) // _TOKENS_PER_UNIT) > self.max_fragments:
+                counts = (f"{count:,}" for count in (number, len(texts), self.max_fragments))
+                logger.warning(
+                    "geca used the shortest %s of %s pairs: max_fragments (%s) was reached.", *counts
+                )
+                break
             if self.span_size > 1 and len(set("".join(fragment))) < sum(len(set(span)) for span in fragment):
                 continue  # spans may have no token in common
             template = texts[number]
             for span, hole in zip(fragment, _HOLES, strict=False):
                 template = template.replace(span, hole)
             fillers[template].append(fragment)
-        if left := next(fragments, None):
-            logger.warning(
-                "geca used the shortest %s of %s pairs, since max_fragments (%s) was reached.",
-                *(f"{count:,}" for count in (left[0], len(texts), self.max_fragments)),
-            )
         return fillers
 
     def _recombine(self, fillers: dict[str, list[Fragment]], rng: np.random.Generator) -> Iterator[str]:

@@ -16,8 +16,8 @@ def _exchanged(text: str, first: str, second: str) -> str:
     return " ".join(swap.get(token, token) for token in text.split())
 
 
-def partners(pairs: list[Pair], lexicon: Lexicon) -> dict[str, list[str]]:
-    """Two words may be exchanged if two pairs differ in nothing but those words and their translations.
+def partners(pairs: list[Pair], lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
+    """For each word, the groups of words whose pairs differ in nothing but them and their translations.
 
     The authors compare sources only, and ask a pretrained tagger whether the words are of one kind.
     """
@@ -27,12 +27,11 @@ def partners(pairs: list[Pair], lexicon: Lexicon) -> dict[str, list[str]]:
         for word in (word for word in set(words) if lexicon.get(word) in tokens):
             blanked = (words, word), (tokens, lexicon[word])
             by_frame[tuple(" ".join(t * (t != gap) for t in side) for side, gap in blanked)].add(word)
-    found: dict[str, set[str]] = defaultdict(set)
-    for group in {frozenset(group) for group in by_frame.values() if len(group) > 1}:
+    groups = defaultdict(list)
+    for group in sorted({tuple(sorted(group)) for group in by_frame.values() if len(group) > 1}):
         for word in group:
-            found[word] |= group
-    others = {word: sorted(w for w in group if lexicon[w] != lexicon[word]) for word, group in found.items()}
-    return {word: group for word, group in others.items() if group}
+            groups[word].append(group)
+    return groups
 
 
 class LexSym(Synthesizer):
@@ -48,10 +47,12 @@ class LexSym(Synthesizer):
             source, target = usable[rng.integers(len(usable))]
             words = [word for word in dict.fromkeys(source.split()) if word in exchangeable]
             word = words[rng.integers(len(words))]
-            other = exchangeable[word][rng.integers(len(exchangeable[word]))]
+            group = exchangeable[word][rng.integers(len(exchangeable[word]))]
+            other = group[rng.integers(len(group))]
             meanings = lexicon[word], lexicon[other]
             # A third word with one of these translations would keep its spelling and change its meaning.
-            if any(lexicon.get(third) in meanings for third in set(source.split()) - {word, other}):
+            others = set(source.split()) - {word, other}
+            if meanings[0] == meanings[1] or any(lexicon.get(third) in meanings for third in others):
                 yield None
             else:
                 yield _exchanged(source, word, other), _exchanged(target, *meanings)

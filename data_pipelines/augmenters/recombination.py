@@ -11,7 +11,8 @@ from pydantic import Field, PositiveInt
 from compozoo.data_pipelines.augmenters.synthesis import Pair, Synthesizer
 
 # In `stateid ( ' new york ' )`, the type is `stateid` and the name is `new york`.
-_CONSTANT = re.compile(r"""(?<!\S)(\S+) \( (?:['"] )?((?:[^\s(),'"]+ )+?)(?:['"] )?[,)](?!\S)""")
+# A name with a second argument, as a city has its state, does not stand by itself.
+_CONSTANT = re.compile(r"""(?<!\S)(\S+) \( (?:['"] )?((?:[^\s(),'"]+ )+?)(?:['"] )?(?:, _ )?\)(?!\S)""")
 
 
 class Mention(NamedTuple):

@@ -11,6 +11,10 @@ from compozoo.data_pipelines.batching.rows import BatchSpec, Item, Microbatches,
 
 # A step of the decoder costs about as much as this many more rows, for reading the weights.
 _OVERHEAD_ROWS = 8
+# The longest source and target, as a multiple of the mean.
+_MOST_STRETCH = 3, 5
+# Each target token holds its own copy of the encoded source.
+_MOST_LINKS = 5000
 
 
 class Chained:
@@ -21,9 +25,13 @@ class Chained:
     """
 
     @staticmethod
-    def suits(spec: BatchSpec) -> bool:
-        """A small batch on a CPU leaves buckets half empty. Others fill them well enough."""
-        return spec.microbatch_tokens is not None and spec.microbatches == 1 and 16 <= spec.size <= 64
+    def suits(items: Sequence[Item], spec: BatchSpec) -> bool:
+        """A small batch on a CPU leaves buckets half empty. But with one shape, all pay for the longest."""
+        if spec.microbatch_tokens is None or spec.microbatches > 1 or not 16 <= spec.size <= 64:
+            return False
+        lengths = np.array([(len(item["source"]), len(item["target"])) for item in items])
+        longest = lengths.max(0)
+        return bool((longest <= _MOST_STRETCH * lengths.mean(0)).all() and longest.prod() <= _MOST_LINKS)
 
     def __init__(self, items: Sequence[Item], spec: BatchSpec) -> None:
         self._items, self._spec, self._shapes = items, spec, largest_shapes(items)

@@ -12,6 +12,7 @@ from compozoo.data_pipelines.readers.reading import Reading, quote
 from compozoo.errors import UserError
 
 Support = str | Path | Mapping[str, str] | Iterable[Sequence[str] | Example]
+_HEADERS = ("source", "target"), ("input", "output")
 _ARROW = re.compile(r"-+>|=>|[\u2013\u2014]>|\u2192")
 
 
@@ -43,15 +44,24 @@ def _read_file(path: Path) -> Reading:
     layout = recognize(lines, SUFFIXES.get(text.suffix(path)))
     # In a table, an arrow is only text. A tab beside an arrow is spacing.
     arrows = [line for line in filled if _ARROW.search(line) and not _is_row(line)]
-    if layout != "tsv" or 2 * len(arrows) < len(filled):
+    if layout not in ("tsv", "csv") or 2 * len(arrows) < len(filled):
         parse(lines, layout, reading)
         return reading
     for number, line in enumerate(lines, 1):
-        if len(sides := _ARROW.split(line)) == 2:
+        sides = _ARROW.split(_unquoted(line.strip()))
+        if line is filled[0] and tuple(side.strip().lower() for side in sides) in _HEADERS:
+            reading.note(number, "read as a header.")
+        elif len(sides) == 2:
             reading.add(number, *sides)
         elif line.strip():
             reading.reject(number, f"expected one `source -> target`, found {quote(line)}.")
     return reading
+
+
+def _unquoted(line: str) -> str:
+    """A spreadsheet may wrap a whole line in quotes."""
+    wrapped = re.fullmatch(r'"((?:[^"]|"")*)"', line)
+    return wrapped[1].replace('""', '"') if wrapped else line
 
 
 def _is_row(line: str) -> bool:

@@ -5,6 +5,7 @@ channel and group element, at index `channel * |G| + g`, and every linear map is
 Rotating the words of the source then only rotates the output.
 """
 
+import json
 import math
 from dataclasses import dataclass, replace
 from itertools import product
@@ -63,7 +64,12 @@ class GroupFeaturizer(WordFeaturizer):
     classes: tuple[WordClass, ...] = ()
 
     def extended(self, data: TrainingData) -> Self:
-        classes = self.classes or word_classes.resolve(self.config.word_classes, data)
+        classes = word_classes.resolve(self.config.word_classes, data)
+        if self.classes and classes != self.classes:
+            trained = json.dumps([dict(members) for members in self.classes], ensure_ascii=False)
+            raise UserError(
+                f"These weights are tied to their word classes. Set model.word_classes to {trained}."
+            )
         size, channels = math.prod(map(len, classes)), self.config.channels
         if size * channels > _MOST_UNITS:
             raise UserError(

@@ -21,7 +21,9 @@ from compozoo.files import read_document, write_document
 from compozoo.models.featurizer import TrainingData
 from compozoo.models.layers.alignment import attention_by_word
 from compozoo.models.layers.dense import Fixed, linear
+from compozoo.models.layers.noise import Noise
 from compozoo.models.seq2seq.rnn import RNN, Memory, Outputs, RNNConfig, RNNFeaturizer
+from compozoo.settings import Rate
 
 FORMAT_VERSION = 1
 
@@ -34,6 +36,8 @@ class LexiconConfig(RNNConfig):
     lexicon: Rule = "simple"
     most_words: PositiveInt = 3
     """Under the `simple` rule, a token that more words than this would claim goes to none of them."""
+    word_dropout: Rate = 0.0
+    """How often training hides from the encoder a word that has an entry. The paper never does."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,17 @@ class LexiconLSTM(RNN):
     @classmethod
     def adopt(cls, weights: dict, before: LexiconFeaturizer, after: LexiconFeaturizer, seed: int) -> dict:
         return weights | {"translations": after.translations()}
+
+    def _embed(
+        self, source: Int[Array, "batch source"], noise: Noise
+    ) -> Float[Array, "batch source embedding"]:
+        x = self.source_embedding(source)
+        if not (noise.active and self.config.word_dropout):
+            return x
+        hidden = noise.coin(source.shape, self.config.word_dropout) & (
+            self.translations[...][source] >= SPECIALS
+        )
+        return jnp.where(hidden[..., None], 0, x)
 
     def _logits(self, outputs: Outputs, memory: Memory, unseen: int = 0) -> Float[Array, "batch time words"]:
         """The choice to translate is one more entry of the softmax. What goes to no word is thrown away."""

@@ -1,10 +1,11 @@
 """What the featurizers of meta seq2seq and MLC share: shuffled symbols, and support pairs for prediction."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from jaxtyping import Int
@@ -16,14 +17,17 @@ from compozoo.data_pipelines.vocabulary import END, Vocabulary
 from compozoo.files import read_document, write_document
 from compozoo.models import word_classes
 from compozoo.models.featurizer import Prediction, TrainingData
-from compozoo.models.meta.symbols import Pair, Renaming, Symbols, invented, lend, meanings
+from compozoo.models.meta.lending import Lender, uncontradicted
+from compozoo.models.meta.symbols import Pair, Renaming, Symbols, invented, is_invented
 from compozoo.models.word_classes import ONE_WORD_ROWS, WordClasses
 from compozoo.models.words import WordConfig, WordFeaturizer
 
+logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
 class EpisodeConfig(WordConfig):
+    source_start: Literal[False] = False
     word_classes: WordClasses = (ONE_WORD_ROWS,)
     invented: NonNegativeInt = 0
     """Spare words and meanings in each class. Episodes shuffle them in, and new words can borrow them."""
@@ -78,7 +82,7 @@ class EpisodeFeaturizer(WordFeaturizer):
         return rows
 
     def extended(self, data: TrainingData) -> Self:
-        groups = self.groups or self.symbols(data)
+        groups = self.symbols(data)
         grown = super().extended(
             data._replace(examples=[*data.examples, *data.resources.get("commands", ())])
         )
@@ -101,26 +105,22 @@ class EpisodeFeaturizer(WordFeaturizer):
         return replace(super().load(config, folder), groups=groups, library=library)
 
     def with_support(self, support: Sequence[Example], sources: Sequence[str]) -> Self:
-        """The usual support stays, but for the pairs that hold a symbol with a new meaning."""
         pairs, asked = as_pairs(support), {word for source in sources for word in source.split()}
-        lent = lend(self.groups, pairs, asked, (set(self.source_words), set(self.target.words)))
-        given, usual = tuple(lent(pair) for pair in pairs), meanings(self.groups)
-        shuffled = {word for group in self.groups for word in group.words}
-        changed = {
-            word
-            for pair in given
-            if pair not in self.library
-            for word in shuffled.intersection(pair.source)
-            if usual.get(word) not in set(pair.target) - set(lent.tokens.values())
-        }
-        kept = [
-            pair
-            for pair in self.library
-            if pair not in given
-            and changed.isdisjoint(pair.source)
-            and set(lent.tokens.values()).isdisjoint(pair.target)
-        ]
-        return replace(self, given=given, lent=lent, library=tuple(kept))
+        lent = Lender(self.groups, self.library, pairs, asked).lend(
+            self.source_words, frozenset(self.target.words)
+        )
+        given, shuffled = (
+            tuple(lent(pair) for pair in pairs),
+            {w for group in self.groups for w in group.words},
+        )
+        for pair in (pair for pair in given if shuffled.isdisjoint(pair.source) and pair not in self.library):
+            logger.warning(
+                "The support pair %r has no word of the model's classes. No others can change their meaning.",
+                " ".join(pair.source),
+            )
+        return replace(
+            self, given=given, lent=lent, library=uncontradicted(self.library, given, lent, self.groups)
+        )
 
     def words(self, source: str) -> tuple[str, ...]:
         return self.lent(Pair.of(source, "")).source
@@ -131,7 +131,10 @@ class EpisodeFeaturizer(WordFeaturizer):
     def read(self, output: Item, source: str) -> Prediction:
         spellings = {stand_in: token for token, stand_in in self.lent.tokens.items()}
         tokens = [self.target.word(index) for index in output["tokens"][: output["length"]].tolist()]
-        return Prediction(" ".join(map(spellings.get, tokens, tokens)), hit_limit=not output["ended"])
+        tokens = [spellings.get(token, token) for token in tokens]
+        if any(map(is_invented, tokens)):
+            return Prediction(None, note="the model wrote a symbol that has no meaning here")
+        return Prediction(" ".join(tokens), hit_limit=not output["ended"])
 
     def size(self, item: Item) -> int:
         return item["source"].size

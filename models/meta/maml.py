@@ -155,6 +155,12 @@ class MAML(Autoregressive):
         outputs: Batch = self.base.predict(batch, key, decode)
         return outputs
 
+    @classmethod
+    def adopt(cls, weights: dict, before: PartnerFeaturizer, after: PartnerFeaturizer, seed: int) -> dict:
+        own = {name.removeprefix("base/"): array for name, array in weights.items()}
+        adopted = model_type(after.config.base.name).adopt(own, before.base, after.base, seed)
+        return {f"base/{name}": array for name, array in adopted.items()}
+
     def trains(self, name: str) -> bool:
         return bool(self.base.trains(name.removeprefix("base/")))
 

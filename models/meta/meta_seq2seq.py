@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
-from pydantic import PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.vocabulary import END, PAD
@@ -28,6 +28,8 @@ class MetaSeq2SeqConfig(SupportSetConfig):
     layers: PositiveInt = 2
     dropout: Rate = 0.5
     decoder_attention: bool = True
+    sharpness: PositiveFloat = 1.0
+    """Multiplies the scores of the look-up. A narrow network's start too even for it to be learned."""
 
 
 class Memory(NamedTuple):
@@ -61,6 +63,7 @@ class Reader(nnx.Module):
 
 class Encoder(nnx.Module):
     def __init__(self, config: MetaSeq2SeqConfig, featurizer: SupportSetFeaturizer, rngs: nnx.Rngs) -> None:
+        self.scale = config.sharpness * config.hidden**-0.5
         self.sources = Reader(config, len(featurizer.source), rngs)
         self.targets = Reader(config, len(featurizer.target), rngs)
         self.combine = linear(2 * config.hidden, config.hidden, rngs)
@@ -77,7 +80,7 @@ class Encoder(nnx.Module):
             finals[:, count:],
             self.targets(answers, noise)[1],
         )
-        scores = jnp.einsum("eqlh,esh->eqls", states, keys) * keys.shape[-1] ** -0.5
+        scores = jnp.einsum("eqlh,esh->eqls", states, keys) * self.scale
         weights = masked_softmax(scores, (shown != PAD).any(-1)[:, None, None])
         found = jnp.einsum("eqls,esh->eqlh", weights, values)
         contexts = jnp.tanh(self.combine(jnp.concatenate([states, found], -1))).reshape(-1, *states.shape[2:])

@@ -1,8 +1,9 @@
 """The episodes of MLC: one query and its study pairs, written out as one source."""
 
+import logging
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Literal, Self
 
@@ -19,6 +20,7 @@ from compozoo.models.meta.grammars import LONGEST, random_grammar
 from compozoo.models.meta.symbols import Pair, Renaming, Symbols, invented, meanings, shuffle
 from compozoo.settings import Settings, Share
 
+logger = logging.getLogger(__name__)
 # With a space in them, they are no word of any text.
 _SEPARATOR, _ARROW = "<next pair>", "<means this>"
 _LIBRARY_ROWS = 2000
@@ -98,6 +100,11 @@ class StudySetFeaturizer(EpisodeFeaturizer):
             raise unknown("word in model.always_study:", word, words)
         chosen = [pair for word in c.always_study for pair in shortest_with(word, train, 1)]
         if c.retrieve:
+            classed = set(meanings(self.groups))
+            if (most := max(len(classed.intersection(pair.source)) for pair in train)) > c.study > 0:
+                logger.warning(
+                    "A source has %d class words, but only %d are studied. Raise model.study.", most, c.study
+                )
             return chosen + [
                 pair for word in meanings(self.groups) for pair in shortest_with(word, train, c.retrieve)
             ]
@@ -106,7 +113,8 @@ class StudySetFeaturizer(EpisodeFeaturizer):
     def with_support(self, support: Sequence[Example], sources: Sequence[str]) -> Self:
         if len(support) > (study := self.config.study) and (self.config.pairing == "separate" or not study):
             raise UserError(f"This model reads {study} study pairs, but the support has {len(support):,}.")
-        return super().with_support(support, sources)
+        taught = super().with_support(support, sources)
+        return replace(taught, library=()) if len(support) >= study and not self.config.retrieve else taught
 
     @cached_property
     def _rows_with(self) -> dict[str, list[Pair]]:
@@ -116,12 +124,16 @@ class StudySetFeaturizer(EpisodeFeaturizer):
     def _study(
         self, query: Sequence[str], first: Sequence[Pair], rows: Sequence[Pair], rng: np.random.Generator
     ) -> list[Pair]:
-        """`first`, the rows retrieved for the query, and then random `rows`, in a random order."""
+        """Those of `first` and those retrieved for the query, and then random `rows`, in a random order."""
         lists = [self._rows_with[word] for word in dict.fromkeys(query) if word in self._rows_with]
         retrieved = [some[rng.integers(len(some))] for some in lists]
         size = max(self.config.study, len(self.given))
         others = [rows[index] for index in rng.choice(len(rows), min(size, len(rows)), replace=False)]
-        study = list(dict.fromkeys([*first, *retrieved, *others]))[:size]
+        study = list(dict.fromkeys([*first, *retrieved, *others]))
+        if self.given:  # there may be too many, and then those that say least about the query must go
+            asked = set(query).intersection(word for group in self.groups for word in group.words)
+            study.sort(key=lambda pair: (asked.isdisjoint(pair.source), pair not in first, len(pair.source)))
+        study = study[:size]
         return [study[index] for index in rng.permutation(len(study))]
 
     def _source(self, query: Sequence[str], study: Sequence[Pair]) -> np.ndarray:
@@ -207,4 +219,4 @@ class StudySetFeaturizer(EpisodeFeaturizer):
         longest = max(shown, key=lambda pair: len(pair.source) + len(pair.target))
         source = self._source(max((pair.source for pair in asked), key=len), [longest] * c.study)
         largest = {"source": source.shape, "target": (1 + max(len(pair.target) for pair in asked),)}
-        return Drawn(item, count, largest, ["source"], spec)
+        return Drawn(item, count, largest, ["target" if c.retrieve else "source"], spec)

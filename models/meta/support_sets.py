@@ -16,8 +16,9 @@ from compozoo.models.meta.symbols import Pair, Renaming, meanings, shuffle
 
 
 class SupportSetConfig(EpisodeConfig):
-    episodes: Literal["random", "mutual_exclusivity", "length"] = "random"
-    """The support is random rows; or all class words alone but one; or rows shorter than the queries."""
+    episodes: Literal["random", "shortest", "mutual_exclusivity", "length"] = "random"
+    """The support is random rows; each class word's shortest row, as at prediction time; all class words
+    alone but one; or rows shorter than the queries."""
     support: PositiveInt = 20
     queries: PositiveInt = 20
     long_from: PositiveInt = 12
@@ -79,7 +80,9 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
     def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
         c, asked = self.config, list(dict.fromkeys(as_pairs(examples)))
         shown, count = asked, c.support
-        if c.episodes == "mutual_exclusivity":
+        if c.episodes == "shortest":
+            shown, count = list(self.library), len(self.library)
+        elif c.episodes == "mutual_exclusivity":
             shown = self._words_alone()
             count = len(shown) - 1
         elif c.episodes == "length":

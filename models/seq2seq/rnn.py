@@ -9,7 +9,7 @@ from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 from pydantic import PositiveInt, model_validator
 
-from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Chained
+from compozoo.data_pipelines.batching import Batch, BatchSource, BatchSpec, Bucketed, Chained
 from compozoo.data_pipelines.examples import Example
 from compozoo.data_pipelines.vocabulary import END, PAD, START
 from compozoo.models.autoregressive import Autoregressive, Forward
@@ -72,9 +72,8 @@ class RNNConfig(WordConfig):
 
 class RNNFeaturizer(WordFeaturizer):
     def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
-        if Chained.suits(spec):
-            return Chained([self.item(example) for example in examples], spec)
-        return super().batches(examples, spec)
+        items = [self.item(example) for example in examples]
+        return Chained(items, spec) if Chained.suits(items, spec) else Bucketed(items, spec)
 
 
 class Memory(NamedTuple):
@@ -149,8 +148,13 @@ class RNN(Autoregressive):
         self.output = linear(self.feature, words, rngs)
         self.copy_gate = linear(self.feature, 1, rngs) if c.copies else None
 
+    def _embed(
+        self, source: Int[Array, "batch source"], noise: Noise
+    ) -> Float[Array, "batch source embedding"]:
+        return self.source_embedding(source)
+
     def _encode(self, source: Int[Array, "batch source"], noise: Noise) -> Memory:
-        x, first = self.source_embedding(source), []
+        x, first = self._embed(source, noise), []
         for layer in self.encoder:
             x, last = layer(noise.dropout(x, self.config.dropout), source != PAD)
             first.append(last if self.bridge is None else tuple(jnp.tanh(self.bridge(part)) for part in last))

@@ -40,6 +40,7 @@ def test_rotating_the_source_rotates_the_output_exactly():
         (["verbs"], "data.resources"),
         ([{"a": "A", "b": "A"}], "meaning 'A' is in the word classes twice"),
         ([{"x": "X", "y": "Y"}], "one of them in train"),
+        ([{"a": "A", "b": "Z"}], "no row of train has both"),
         ([{False: "NO", "a": "A"}], "Quote"),
         ([["a", "b"]], "Bad entry"),
     ],

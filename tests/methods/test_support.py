@@ -49,6 +49,42 @@ def test_support_that_cannot_be_read_is_named(run, support, source, message):
         run.predict(source, support=support)
 
 
+def scan_like(**model):
+    train = rows("walk = W \n jump = J \n run = R \n turn left = L \n turn right = T")
+    train += rows("walk left and jump right = L W T J")
+    classes = [{"walk": "W", "run": "R", "jump": "J"}, {"left": "L", "right": "T"}]
+    return fit(train, word_classes=classes, **model).featurizer
+
+
+def test_a_synonym_and_a_new_word_get_different_stand_ins():
+    taught = scan_like(name="meta-seq2seq").with_support(rows("dax = D \n wif = J"), ["dax and wif"])
+    assert taught.words("dax and wif") == ("run", "and", "jump")
+    assert len({pair.source for pair in taught.given + taught.library}) == len(taught.given + taught.library)
+
+
+def test_a_new_word_joins_the_class_whose_place_it_is_in(caplog):
+    featurizer = scan_like(name="meta-seq2seq")
+    assert featurizer.with_support(rows("turn up = U"), ["walk up"]).words("walk up") == ("walk", "right")
+    with pytest.raises(UserError, match="cannot read 'up'"):
+        featurizer.with_support(rows("and up = U"), ["walk up"])
+    featurizer.with_support(rows("turn = L"), ["walk"])
+    assert "no word of the model's classes" in caplog.text
+
+
+def test_mlc_keeps_the_pairs_that_the_query_needs():
+    query = "dax left and walk right"
+    taught = scan_like(name="mlc", study=4, retrieve=1).with_support(rows("wif = F \n dax = D"), [query])
+    shown = " ".join(taught.tokens(compozoo.Example(query, ""))[0])
+    assert all(pair in shown for pair in ("walk -> W", "turn left -> L", "turn right -> T"))
+
+
+def test_a_new_function_leaves_the_words_that_it_is_shown_with():
+    train = rows("dax = RED \n lug = BLUE \n dax fep = RED RED RED")
+    featurizer = fit(train, name="mlc", episodes="grammars", pairing="joined").featurizer
+    assert featurizer.with_support(rows("dax glorp = RED RED"), ["lug glorp"]).library == featurizer.library
+    assert [p.source for p in featurizer.with_support(rows("dax = PINK"), ["dax"]).library] == [("lug",)]
+
+
 def test_other_models_refuse_support():
     with pytest.raises(UserError, match="Only meta-trained"):
         fit(PAIRS, name="rnn").featurizer.with_support(PAIRS, [])
@@ -69,6 +105,7 @@ def test_mlc_studies_the_given_pairs_in_place_of_those_they_contradict():
         b"dax -> I_JUMP\nwif twice -> I_RUN I_RUN\n",
         "dax\t\u2192\tI_JUMP\r\n\r\n wif  twice=>I_RUN I_RUN".encode("utf-16"),
         b"\xef\xbb\xbfsource\ttarget\ndax\tI_JUMP\nwif twice\tI_RUN I_RUN\ndax\tI_JUMP\n",
+        b'Source -> Target\n"dax -> I_JUMP"\n"wif twice -> I_RUN I_RUN"\n',
         b"IN: dax OUT: I_JUMP\nIN: wif twice OUT: I_RUN I_RUN\n",
     ],
 )

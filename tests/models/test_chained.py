@@ -24,7 +24,7 @@ VARIANTS = {
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_loss_and_gradient_are_those_of_padded_rows(variant):
-    examples = [*toy_examples(True)[1:], Example("dax", "DAX dax " * 9)]
+    examples = [*toy_examples(True)[1:], Example("dax", "DAX dax " * 7)]
     blueprint = fit(examples, **{"hidden": 6, "layers": 1} | VARIANTS[variant])
     weights = blueprint.initial_weights(0)
     trained = {name: weights[name] for name in blueprint.parameters}

@@ -100,3 +100,9 @@ def test_chained_rows_hold_each_drawn_example_once_and_in_step(hosts):
         assert sorted(found) == sorted(drawn + 2)
         assert np.count_nonzero(target) == sum(len(items[n]["target"]) for n in drawn)
     assert overflowed
+
+
+def test_one_long_row_is_not_paid_for_at_every_step():
+    items, spec = [{"source": np.ones(8), "target": np.ones(8)}] * 500, BatchSpec(32, microbatch_tokens=1600)
+    assert Chained.suits(items, spec)
+    assert not Chained.suits([*items, {"source": np.ones(8), "target": np.ones(400)}], spec)

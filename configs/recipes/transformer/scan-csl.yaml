@@ -2,4 +2,5 @@ description: A small Transformer on SCAN, trained with samples of an induced gra
 extends: transformer/scan
 data:
   name: scan/mcd1
-  augment: [csl]
+  augment: [{name: csl, max_depth: 5, max_length: 48}]
+train: {steps: 7000}
