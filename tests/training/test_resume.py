@@ -69,15 +69,10 @@ def test_kill_9(prelude, recipe, unbroken, tmp_path, cli, spawn):
 def test_a_checkpoint_cut_short_is_passed_over(item, recipe, unbroken, tmp_path, cli):
     run = shutil.copytree(unbroken.path, tmp_path / "run")
     (run / "result.json").unlink()
-    largest = max(
-        (
-            path
-            for path in (run / "checkpoints/20" / item).rglob("*")
-            if path.is_file() and path.name[0] != "_"
-        ),
-        key=lambda p: p.stat().st_size,
-    )
-    largest.write_bytes(largest.read_bytes()[: largest.stat().st_size // 2])
+    # All data files, since Orbax also leaves some that it will never read again.
+    for path in (run / "checkpoints/20" / item).rglob("*"):
+        if path.parent.name == "d" or path.name == "metadata":
+            path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     code, _, err = cli("train", recipe, "--out", run)
     assert code == 0 and "step 20 is damaged" in err and "Resuming from step 15" in err
     assert_same_run(run, unbroken)
