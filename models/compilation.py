@@ -1,29 +1,35 @@
 """`jax.jit` with the compiler settings that suit these models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from typing import Any
 
 import jax
 
-_CPU_OPTIONS = {
-    # The default matrix kernels are a third slower at our sizes than the ones that this falls back on.
-    "xla_cpu_experimental_ynn_fusion_type": "",
-    # Keep `optimization_barrier` until after fusion. The layers use it to stop fusions that cannot vectorize.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
-}
+# Keep `optimization_barrier` until after fusion. The layers use it to stop fusions that cannot vectorize.
+_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
+# YNNPACK's kernels are up to three times faster than Eigen's on small products, but slower on all else.
+_YNNPACK = "xla_cpu_experimental_ynn_fusion_type"
+_LARGE_SIDE = 256
+
+
+def mostly_large(weights: Iterable[Any]) -> bool:
+    """Whether most of these weights are in matrices with two long sides."""
+    sizes = [(array.size, array.ndim > 1 and min(array.shape) >= _LARGE_SIDE) for array in weights]
+    return 2 * sum(size for size, large in sizes if large) > sum(size for size, _ in sizes)
 
 
 @cache
-def compiler_options() -> dict[str, Any]:
+def compiler_options(large_products: bool = True) -> dict[str, Any]:
     """Options for `jax.jit`, left out where this version of XLA does not know them."""
     if jax.default_backend() != "cpu":
         return {}
+    options = _CPU_OPTIONS | {_YNNPACK: "" if large_products else "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
     try:
-        jax.jit(jax.lax.optimization_barrier, compiler_options=_CPU_OPTIONS).lower(0.0).compile()
+        jax.jit(jax.lax.optimization_barrier, compiler_options=options).lower(0.0).compile()
     except jax.errors.JaxRuntimeError:
         return {}
-    return _CPU_OPTIONS
+    return options
 
 
 def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from compozoo.devices import memory
 from compozoo.devices.mesh import Devices
 from compozoo.errors import UserError
 from compozoo.models.base import Loss
-from compozoo.models.compilation import compiler_options
+from compozoo.models.compilation import compiler_options, mostly_large
 from compozoo.models.weights import Blueprint, Weights, cast
 from compozoo.training.optimizers import make_optimizer, matching
 
@@ -136,7 +136,7 @@ class Trainer:
             self._steps,
             donate_argnums=0,
             out_shardings=(self.shardings, self.devices.split_along(None)),
-            compiler_options=compiler_options(),
+            compiler_options=compiler_options(mostly_large(state.weights.values())),
         )
         self._compiled = jitted.lower(state, *self._arguments(dispatch, range(0))).compile()
         memory.check_fits(self._compiled)

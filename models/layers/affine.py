@@ -1,4 +1,4 @@
-"""A matrix product and a normalization with hand-written gradients.
+"""Matrix products and a normalization with hand-written gradients.
 
 Left to itself, XLA on the CPU transposes each output gradient before it multiplies, and sums the
 gradients of biases and scales one column at a time. Both run several times below vector speed.
@@ -38,6 +38,39 @@ def affine(
     """`x @ kernel + bias`."""
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1]).astype(kernel.dtype)
     return _affine(rows, kernel, bias).reshape(*x.shape[:-1], kernel.shape[1])
+
+
+def _transposed(x: Float[Array, "*batch rows columns"]) -> Float[Array, "*batch columns rows"]:
+    """As an array of its own: the fast kernel for many small products takes no transposed operand."""
+    return optimization_barrier(x.mT)
+
+
+@jax.custom_vjp
+def match(
+    queries: Float[Array, "*batch q size"], keys: Float[Array, "*batch k size"]
+) -> Float[Array, "*batch q k"]:
+    """`queries @ keys.mT`. Like `blend`, its gradient transposes only narrow arrays."""
+    return queries @ keys.mT
+
+
+match.defvjp(
+    lambda queries, keys: (queries @ _transposed(keys), (queries, keys)),
+    lambda saved, g: (g @ saved[1], optimization_barrier(_transposed(saved[0]) @ g).mT),
+)
+
+
+@jax.custom_vjp
+def blend(
+    weights: Float[Array, "*batch q k"], values: Float[Array, "*batch k size"]
+) -> Float[Array, "*batch q size"]:
+    """`weights @ values`."""
+    return weights @ values
+
+
+blend.defvjp(
+    lambda weights, values: (weights @ values, (weights, values)),
+    lambda saved, g: (g @ _transposed(saved[1]), optimization_barrier(_transposed(g) @ saved[0]).mT),
+)
 
 
 def tied_logits(

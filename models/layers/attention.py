@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int
 
+from compozoo.models.layers.affine import blend, match
 from compozoo.models.layers.alignment import masked_softmax
 from compozoo.models.layers.dense import Init, linear
 from compozoo.models.layers.noise import Noise
@@ -82,11 +83,11 @@ def attend(
     bias: Float[Array, "#batch heads queries keys"] | None = None,
 ) -> tuple[Heads, Float[Array, "batch heads queries keys"]]:
     """The mixed values and the weights. Scores are not scaled here: scale the queries."""
-    scores = queries @ memory.keys.swapaxes(2, 3)
+    scores = match(queries, memory.keys)
     weights = masked_softmax(scores if bias is None else scores + bias, allowed)
     if bias is None and not (noise.active and dropout) and _has_fused_kernel(queries, memory.keys):
         return fused_attention(queries, memory, allowed, "cudnn"), weights
-    return noise.dropout(weights, dropout) @ memory.values, weights
+    return blend(noise.dropout(weights, dropout), memory.values), weights
 
 
 class RelativePositions(nnx.Module):
