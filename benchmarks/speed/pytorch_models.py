@@ -1,6 +1,7 @@
 """The PyTorch models that compozoo is timed against. The tests also use them as a reference."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from compozoo.data_pipelines.vocabulary import PAD
+
+
+def _apply_layer(layer: nn.Module, *arguments: Any, **keywords: Any) -> Tensor:
+    return type(layer).forward(layer, *arguments, **keywords)
 
 
 class Transformer(nn.Module):
@@ -51,8 +56,10 @@ class Transformer(nn.Module):
         return self.logits(self.decode(self.encode(source), source, previous))
 
     def compile_parts(self) -> None:
+        # Dynamo passes over a call that starts in `torch.nn`, so `layer.compile()` would do nothing.
+        compiled = torch.compile(_apply_layer, dynamic=True)
         for layer in (*self.encoder, *self.decoder):
-            layer.compile(dynamic=True)
+            layer.forward = partial(compiled, layer)
 
     def project(self, attention: nn.MultiheadAttention, x: Tensor, part: int) -> Tensor:
         """Queries (0), keys (1) or values (2), split into heads."""
