@@ -3,4 +3,4 @@ extends: transformer/scan
 data:
   name: scan/mcd1
   augment: [{name: csl, max_depth: 5, max_length: 48}]
-train: {steps: 7000}
+train: {steps: 14000}
