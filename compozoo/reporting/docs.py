@@ -18,6 +18,7 @@ from compozoo.errors import CompozooError, UserError, unknown
 from compozoo.files import write_text
 from compozoo.messages import show_messages
 from compozoo.reporting import sheets
+from compozoo.reporting.measurements import measurement_sheet
 from compozoo.reporting.records import Record, check_reported, find_records, keep_records
 from compozoo.reporting.results import DEFAULT_COLUMNS, results_sheet, select
 from compozoo.reporting.speed import speed_sheet
@@ -30,7 +31,7 @@ NOTHING_RECORDED = "No run is recorded.\n"
 # Code comes first, so that a marker shown as an example is passed over.
 _PARTS = re.compile(
     r"^ *(?P<fence>`{3,}|~{3,}).*?^ *(?P=fence)|`[^`\n]+`"
-    r"|(?P<opening><!-- *(?P<kind>results|table|speed):(?P<options>[^>]*?)-->)"
+    r"|(?P<opening><!-- *(?P<kind>results|table|speed|benchmark):(?P<options>[^>]*?)-->)"
     r"(?:(?:(?!<!--).)*(?P<closing><!-- */(?P=kind) *-->))?",
     re.MULTILINE | re.DOTALL,
 )
@@ -77,6 +78,8 @@ def filled(page: Path, store: Path, records: Sequence[Record]) -> str:
             words = part["options"].split()
             if part["kind"] == "speed":
                 body = sheets.markdown(speed_sheet(store.parent / SPEED, brief=words == ["brief"]))
+            elif part["kind"] == "benchmark":
+                body = sheets.markdown(measurement_sheet(store.parent / SPEED.parent, "".join(words)))
             elif part["kind"] == "table":
                 body = _table_block(words, store)
             else:

@@ -1,0 +1,56 @@
+"""The records of `benchmarks.commands` and `benchmarks.splitting` as tables."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from compozoo.errors import unknown
+from compozoo.files import read_document
+from compozoo.reporting.sheets import Sheet
+
+FORMAT_VERSION = 1
+_MACHINE = "On {cores} cores of an {cpu}."
+
+
+def _commands(record: Mapping[str, Any]) -> Sheet:
+    demo, one, two = record["demo"], record["one_seed_on_one_core"], record["two_seeds"]
+    figures = {
+        "compozoo --help": f"{record['help']:.1f} s",
+        "compozoo list": f"{record['list']:.1f} s",
+        "The demo, with nothing compiled yet": f"{demo['seconds']:.0f} s, {demo['peak_memory_gb']:.1f} GB",
+        "Its memory a quarter and three quarters through": "{:.2f} GB and {:.2f} GB".format(
+            *demo["memory_gb"]
+        ),
+        "predict, on the demo's run": f"{record['predict']:.1f} s",
+        "The demo again, until its first step": f"{record['first_step_of_a_repeated_run']:.1f} s",
+        "2,000 steps of it: one seed on one core": f"{one:.0f} s",
+        "Two seeds on two cores": f"{two:.0f} s, or {two / one:.2f} times as long",
+    }
+    rows = [{"Command": name, "Measured": figure} for name, figure in figures.items()]
+    return Sheet.of(rows, [_MACHINE.format(**record["hardware"])])
+
+
+def _splitting(record: Mapping[str, Any]) -> Sheet:
+    splits = {f"ours, {name}": row for name, row in record["ours"].items()}
+    splits |= {f"official {name}": row for name, row in record["official"].items()}
+    rows = [
+        {
+            "Split": name,
+            "Rows": f"{row['rows']:,}" if "rows" in row else "",
+            "Atom divergence": f"{row['atom']:.4f}",
+            "Compound divergence": f"{row['compound']:.3f}",
+            "CPU seconds": str(row.get("cpu_seconds", "")),
+            "Peak memory (GB)": str(row.get("peak_memory_gb", "")),
+        }
+        for name, row in splits.items()
+    ]
+    return Sheet.of(rows, ["On an {cpu}.".format(**record)])
+
+
+_SHEETS: dict[str, Callable[[Mapping[str, Any]], Sheet]] = {"commands": _commands, "splitting": _splitting}
+
+
+def measurement_sheet(folder: Path, name: str) -> Sheet:
+    if name not in _SHEETS:
+        raise unknown("benchmark", name, _SHEETS)
+    return _SHEETS[name](read_document(folder / f"{name}.json", FORMAT_VERSION))
