@@ -13,7 +13,9 @@ from compozoo.data_pipelines.batching import Batch, BatchSpec, pad
 from compozoo.evaluation.predictor import Predictor
 from compozoo.evaluation.run import load
 from compozoo.models.compilation import jit
+from compozoo.models.featurizer import Prediction
 from compozoo.models.layers.noise import Noise
+from compozoo.models.search import DecodeConfig
 
 _LONG_TARGET = 150
 
@@ -65,11 +67,17 @@ def padding(subject: Subject) -> None:
 def neighbours(subject: Subject) -> None:
     """A prediction is the same alone and beside a 60-word row, in greedy and in beam search."""
     source = subject.examples[-1].source
-    long = " ".join((source.split() * 60)[:60])
+    long, featurizer = " ".join((source.split() * 60)[:60]), subject.featurizer
+
+    def answer(sources: list[str], decode: DecodeConfig) -> Prediction:
+        """For the last source. A `Predictor` would put rows so unlike in separate batches."""
+        batch = subject.devices.put_rows(featurizer.collate([featurizer.query(text) for text in sources]))
+        outputs = jax.device_get(subject.model.predict(batch, jax.random.key(0), decode))
+        return featurizer.read({name: array[-1] for name, array in outputs.items()}, source)
+
     for beams in (1, 4) if subject.model.capabilities.cached else (1,):
         decode = subject.config.decode.model_copy(update={"beam_size": beams, "max_length": 12})
-        predictor = Predictor(subject.model, subject.featurizer, decode, subject.devices)
-        alone, beside = predictor([source])[0], predictor([long, source])[1]
+        alone, beside = answer([source], decode), answer([long, source], decode)
         if alone.text != beside.text:
             raise Violation(f"with {beams} beams, {alone.text!r} became {beside.text!r} beside a longer row")
 
