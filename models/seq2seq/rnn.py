@@ -289,7 +289,8 @@ class RNN(Autoregressive):
             memory = jax.tree.map(lambda x: x[owners[0]], memory)
         masks = self._masks(tokens.shape, noise)
         if noise.active and self.config.teacher_forcing < 1:
-            forced = noise.coin((examples,), self.config.teacher_forcing)[owners] | (tokens == START)
+            forced = noise.coin((examples,), self.config.teacher_forcing)[owners]
+            forced = jnp.broadcast_to(forced, tokens.shape) if links is None else forced | links.starts
             fixed, fixed_memory, fixed_links = jax.lax.stop_gradient((self, memory, links))
             tokens = fixed._free_run(fixed_memory, fixed_links, tokens, forced, masks)
         _, outputs = scan(

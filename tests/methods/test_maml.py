@@ -49,7 +49,8 @@ def test_the_gradient_is_of_second_order(base):
         objective({n: weights[n] + step * error[n] / size for n in weights})[0] for step in (-0.003, 0.003)
     ]
     slope = sum(np.vdot(gradient[name], error[name]) for name in weights) / size
-    assert size > 0.1 and float(ends[1] - ends[0]) / 0.006 == pytest.approx(slope, abs=0.02 * size)
+    assert size > 0.1
+    np.testing.assert_allclose((ends[1] - ends[0]) / 0.006, slope, atol=0.02 * size)
 
 
 def test_edit_distance_counts_words():

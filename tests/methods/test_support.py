@@ -41,7 +41,7 @@ def test_a_new_word_and_a_new_token_from_a_file(run, cli, tmp_path):
     ("support", "source", "message"),
     [
         ({"dax thrice": "DAX DAX DAX"}, "dax", "cannot read 'thrice'"),
-        ({"blick": "PURPLE"}, "dax and wif and lug and zup", "no symbol left for 'blick'"),
+        ({"blick": "PURPLE"}, "dax and wif and lug and zup", "no symbol left for 'PURPLE'"),
     ],
 )
 def test_support_that_cannot_be_read_is_named(run, support, source, message):
