@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
+from pathlib import Path
 from typing import Any
 
 import jax
 
 # Keep `optimization_barrier` until after fusion. The layers use it to stop fusions that cannot vectorize.
-_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander"}
-# YNNPACK's kernels are up to three times faster than Eigen's on small products, but slower on all else.
+_CPU_OPTIONS = {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_prefer_vector_width": 512}
+# YNNPACK's kernels are up to three times faster than Eigen's on small products. On large ones they are
+# slower, except with AVX-512.
 _YNNPACK = "xla_cpu_experimental_ynn_fusion_type"
 _LARGE_SIDE = 256
 
@@ -19,12 +21,18 @@ def mostly_large(weights: Iterable[Any]) -> bool:
     return 2 * sum(size for size, large in sizes if large) > sum(size for size, _ in sizes)
 
 
+def _has_avx512() -> bool:
+    processor = Path("/proc/cpuinfo")
+    return processor.exists() and "avx512f" in processor.read_text()
+
+
 @cache
 def compiler_options(large_products: bool = True) -> dict[str, Any]:
     """Options for `jax.jit`, left out where this version of XLA does not know them."""
     if jax.default_backend() != "cpu":
         return {}
-    options = _CPU_OPTIONS | {_YNNPACK: "" if large_products else "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+    eigen = large_products and not _has_avx512()
+    options = _CPU_OPTIONS | {_YNNPACK: "" if eigen else "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
     try:
         jax.jit(jax.lax.optimization_barrier, compiler_options=options).lower(0.0).compile()
     except jax.errors.JaxRuntimeError:

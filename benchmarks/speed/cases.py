@@ -68,7 +68,11 @@ CASES = {
         "lstm-attention/scan-paper",
         *_TRAINING,
         steps=30,
-        overrides={"data.name": "scan/simple", "train.batch_size": 32, "model.teacher_forcing": 1.0},
+        overrides={
+            "data.name": "scan/simple",
+            "train": {"batch_size": 32, "buckets": 3},
+            "model.teacher_forcing": 1.0,
+        },
     ),
     "decode-cogs": Case(
         "transformer/cogs-paper",

@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Int
 
 from compozoo.config.schema import OptimizerConfig
 from compozoo.errors import unknown
+
+_FOLDS = 8
+_WORTH_FOLDING = 2**16
 
 
 def learning_rate(config: OptimizerConfig, total_steps: int, step: Int[Array, ""] | int) -> Float[Array, ""]:
@@ -36,6 +40,24 @@ def matching(pattern: str, names: Iterable[str]) -> list[str]:
     return found
 
 
+def _sum_of_squares(x: Array) -> Float[Array, ""]:
+    """XLA on the CPU sums one number at a time, but adds slices of an array at vector speed."""
+    if x.size < _WORTH_FOLDING or len(x) % _FOLDS or jax.default_backend() != "cpu" or jax.device_count() > 1:
+        return jnp.square(x).sum()
+    return jax.lax.optimization_barrier(sum(map(jnp.square, jnp.split(x, _FOLDS)), jnp.float32(0))).sum()
+
+
+def global_norm(tree: Any) -> Float[Array, ""]:
+    return jnp.sqrt(sum(map(_sum_of_squares, jax.tree.leaves(tree))))
+
+
+def _clip(limit: float) -> optax.GradientTransformation:
+    def clipped(gradient: Any, _: Any) -> Any:
+        return optax.tree.scale(limit / jnp.maximum(global_norm(gradient), limit), gradient)
+
+    return optax.stateless(clipped)
+
+
 def make_optimizer(
     config: OptimizerConfig, total_steps: int, names: Sequence[str]
 ) -> optax.GradientTransformation:
@@ -47,7 +69,7 @@ def make_optimizer(
         direction = optax.chain(optax.adafactor(learning_rate=None), optax.scale(-1))
     else:
         direction = optax.trace(c.momentum, c.nesterov) if c.momentum else optax.identity()
-    clip = optax.clip_by_global_norm(c.clip_norm) if c.clip_norm else optax.identity()
+    clip = _clip(c.clip_norm) if c.clip_norm else optax.identity()
     if c.clip_groups:
         groups = dict.fromkeys(names, "") | {
             name: group for group in c.clip_groups for name in matching(group, names)

@@ -17,7 +17,7 @@ from compozoo.errors import UserError
 from compozoo.models.base import Loss
 from compozoo.models.compilation import compiler_options, mostly_large
 from compozoo.models.weights import Blueprint, Weights, cast
-from compozoo.training.optimizers import make_optimizer, matching
+from compozoo.training.optimizers import global_norm, make_optimizer, matching
 
 # The row is the third axis of a dispatch, after the step and the slot.
 _ROW_AXIS = 2
@@ -117,7 +117,7 @@ class Trainer:
                 gradient, optimizer_state, self._trained(weights)
             )
             weights = weights | optax.apply_updates(self._trained(weights), updates)
-            metrics = StepMetrics(loss, optax.tree.norm(gradient))
+            metrics = StepMetrics(loss, global_norm(gradient))
             history = jax.tree.map(lambda past, now: past.at[index].set(now), history, metrics)
             return TrainState(weights, optimizer_state), history
 

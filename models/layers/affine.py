@@ -19,6 +19,11 @@ def column_sums(x: Rows) -> Float[Array, " width"]:
     return optimization_barrier(optimization_barrier(x).sum(0))
 
 
+def transposed(x: Float[Array, "*batch rows columns"]) -> Float[Array, "*batch columns rows"]:
+    """On the CPU, as an array of its own: the fast kernels take no transposed operand."""
+    return optimization_barrier(x.mT) if jax.default_backend() == "cpu" else x.mT
+
+
 @jax.custom_vjp
 def _affine(x: Rows, kernel: Array, bias: Array | None) -> Rows:
     return x @ kernel if bias is None else x @ kernel + bias
@@ -26,7 +31,9 @@ def _affine(x: Rows, kernel: Array, bias: Array | None) -> Rows:
 
 def _affine_gradients(saved: tuple[Rows, Array, Array | None], g: Rows) -> tuple[Rows, Array, Array | None]:
     x, kernel, bias = saved
-    return g @ kernel.T, x.T @ g, None if bias is None else column_sums(g)
+    # In float32, a transposed right operand is as fast as a plain one.
+    backward = kernel.T if kernel.dtype == jnp.float32 else transposed(kernel)
+    return g @ backward, transposed(x) @ g, None if bias is None else column_sums(g)
 
 
 _affine.defvjp(lambda *arguments: (_affine.fun(*arguments), arguments), _affine_gradients)
@@ -40,11 +47,6 @@ def affine(
     return _affine(rows, kernel, bias).reshape(*x.shape[:-1], kernel.shape[1])
 
 
-def _transposed(x: Float[Array, "*batch rows columns"]) -> Float[Array, "*batch columns rows"]:
-    """As an array of its own: the fast kernel for many small products takes no transposed operand."""
-    return optimization_barrier(x.mT)
-
-
 @jax.custom_vjp
 def match(
     queries: Float[Array, "*batch q size"], keys: Float[Array, "*batch k size"]
@@ -54,8 +56,8 @@ def match(
 
 
 match.defvjp(
-    lambda queries, keys: (queries @ _transposed(keys), (queries, keys)),
-    lambda saved, g: (g @ saved[1], optimization_barrier(_transposed(saved[0]) @ g).mT),
+    lambda queries, keys: (queries @ transposed(keys), (queries, keys)),
+    lambda saved, g: (g @ saved[1], optimization_barrier(transposed(saved[0]) @ g).mT),
 )
 
 
@@ -69,7 +71,20 @@ def blend(
 
 blend.defvjp(
     lambda weights, values: (weights @ values, (weights, values)),
-    lambda saved, g: (g @ _transposed(saved[1]), optimization_barrier(_transposed(g) @ saved[0]).mT),
+    lambda saved, g: (g @ transposed(saved[1]), optimization_barrier(transposed(g) @ saved[0]).mT),
+)
+
+
+@jax.custom_vjp
+def _tied(rows: Rows, table: Float[Array, "words width"]) -> Float[Array, "rows words"]:
+    if len(rows) >= len(table) // 4:
+        return rows @ table.T
+    return optimization_barrier(table @ transposed(rows)).T
+
+
+_tied.defvjp(
+    lambda rows, table: (_tied.fun(rows, table), (rows, table)),
+    lambda saved, g: (optimization_barrier(g) @ saved[1], transposed(g) @ saved[0]),
 )
 
 
@@ -77,10 +92,7 @@ def tied_logits(
     x: Float[Array, "*rows width"], table: Float[Array, "words width"]
 ) -> Float[Array, "*rows words"]:
     """`x @ table.T`. A decoding step's few rows are much faster to transpose than the table."""
-    rows = x.reshape(-1, x.shape[-1])
-    if len(rows) >= len(table) // 4:
-        return affine(x, table.T)
-    return optimization_barrier(table @ optimization_barrier(rows.T)).T.reshape(*x.shape[:-1], -1)
+    return _tied(x.reshape(-1, x.shape[-1]).astype(table.dtype), table).reshape(*x.shape[:-1], -1)
 
 
 def _normalized(x: Rows, scale: Array, bias: Array | None, epsilon: float) -> tuple[Rows, tuple]:

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from compozoo.models.layers.affine import column_sums
+from compozoo.models.layers.affine import column_sums, transposed
 
 Map = tuple[Float[Array, "inputs outputs"], Float[Array, " outputs"] | None]
 """A kernel and its bias, if it has one."""
@@ -31,7 +31,7 @@ def _weight_gradients(steps: int, rows: int, bias: Array | None, tapped: Taps) -
     # With the rows outermost, each device flattens its own share without fetching the others'.
     outermost = 1 if jax.device_count() > 1 else 0
     inputs, gradients = (array.swapaxes(0, outermost).reshape(steps * rows, -1) for array in tapped)
-    return ((inputs.T @ gradients, None if bias is None else column_sums(gradients)),)
+    return ((transposed(inputs) @ gradients, None if bias is None else column_sums(gradients)),)
 
 
 _taps = jax.custom_vjp(_zero_taps, nondiff_argnums=(1, 2))
@@ -43,13 +43,17 @@ def _apply(weights: Map, x: Array) -> Array:
 
 
 @jax.custom_vjp
-def _product(weights: Map, transposed: Array, taps: Taps, x: Array) -> Array:
+def _product(weights: Map, backward: Array | None, taps: Taps, x: Array) -> Array:
     return _apply(weights, x)
 
 
+def _product_gradients(saved: tuple[Array, Array | None, Array], gradient: Array) -> tuple:
+    kernel, backward, x = saved
+    return None, None, (x, gradient), (kernel @ gradient.T).T if backward is None else gradient @ backward
+
+
 _product.defvjp(
-    lambda weights, transposed, taps, x: (_apply(weights, x), (transposed, x)),
-    lambda saved, gradient: (None, None, (saved[1], gradient), gradient @ saved[0]),
+    lambda weights, backward, taps, x: (_apply(weights, x), (weights[0], backward, x)), _product_gradients
 )
 
 
@@ -71,12 +75,11 @@ def scan(
     rows = len(jax.tree.leaves(carry)[0])
     taps = {name: _taps(weights, length, rows) for name, weights in kernels.items()}
     # Transposing inside the loop would make the backward product several times slower on the CPU.
-    transposed = {name: kernel.T for name, (kernel, _) in kernels.items()}
+    # A single row needs no transposed kernel, which would only crowd the cache.
+    backward = {name: kernel.T if rows > 1 else None for name, (kernel, _) in kernels.items()}
 
     def body(carry: Any, now: tuple[Any, dict[str, Taps]]) -> tuple[Any, Any]:
-        products = {
-            name: partial(_product, kernels[name], transposed[name], now[1][name]) for name in kernels
-        }
+        products = {name: partial(_product, kernels[name], backward[name], now[1][name]) for name in kernels}
         return step(products, carry, now[0])
 
     return jax.lax.scan(body, carry, (inputs, taps), length=length, reverse=reverse)

@@ -292,7 +292,12 @@ class RNN(Autoregressive):
             forced = noise.coin((examples,), self.config.teacher_forcing)[owners]
             forced = jnp.broadcast_to(forced, tokens.shape) if links is None else forced | links.starts
             fixed, fixed_memory, fixed_links = jax.lax.stop_gradient((self, memory, links))
-            tokens = fixed._free_run(fixed_memory, fixed_links, tokens, forced, masks)
+            tokens = jax.lax.cond(
+                forced.all(),
+                lambda gold: gold,
+                lambda gold: fixed._free_run(fixed_memory, fixed_links, gold, forced, masks),
+                tokens,
+            )
         _, outputs = scan(
             lambda products, carry, now: self._step(products, *self._enter(memory, carry, now[0]), now[1]),
             self._kernels(),
