@@ -1,4 +1,4 @@
-"""The records of `benchmarks.commands` and `benchmarks.splitting` as tables."""
+"""The records of `benchmarks.commands`, `splitting` and `paper_recipes` as tables."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -47,7 +47,27 @@ def _splitting(record: Mapping[str, Any]) -> Sheet:
     return Sheet.of(rows, ["On an {cpu}.".format(**record)])
 
 
-_SHEETS: dict[str, Callable[[Mapping[str, Any]], Sheet]] = {"commands": _commands, "splitting": _splitting}
+def _paper_recipes(record: Mapping[str, Any]) -> Sheet:
+    recipes = record["recipes"]
+    rows = [
+        {
+            "Recipe": name,
+            "Parameters": f"{row['parameters']:,}",
+            "Published": f"{row['published'] / 1e6:g}M",
+            "Difference": f"{row['parameters'] / row['published'] - 1:+.1%}",
+        }
+        for name, row in recipes.items()
+        if "published" in row
+    ]
+    stepped = sum(row["stepped"] for row in recipes.values())
+    return Sheet.of(rows, [f"Of {len(recipes)} paper recipes, {stepped} took finite steps."])
+
+
+_SHEETS: dict[str, Callable[[Mapping[str, Any]], Sheet]] = {
+    "commands": _commands,
+    "splitting": _splitting,
+    "paper_recipes": _paper_recipes,
+}
 
 
 def measurement_sheet(folder: Path, name: str) -> Sheet:

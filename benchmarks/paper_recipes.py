@@ -1,0 +1,87 @@
+"""Counts each paper recipe's parameters and takes two of its steps: `python -m benchmarks.paper_recipes`.
+
+The network and its vocabulary are whole. The batch is cut to two rows, so that any machine can hold it.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from compozoo.config.data import load_benchmark, training_data
+from compozoo.config.recipes import recipe_files
+from compozoo.config.resolve import changed, load_config
+from compozoo.config.schema import Config
+from compozoo.data_pipelines.batching.feed import stack_steps
+from compozoo.data_pipelines.examples import Benchmark
+from compozoo.devices.mesh import Devices
+from compozoo.files import write_document
+from compozoo.reporting.measurements import FORMAT_VERSION
+from compozoo.runs import provenance
+from compozoo.training import start
+from compozoo.training.session import batch_spec
+
+# In millions of parameters, from Kim & Linzen (2020) and Raffel et al. (2020).
+PUBLISHED = {
+    "transformer/cogs-kim-paper": 9.5,
+    "bilstm/cogs-paper": 10,
+    "lstm/cogs-paper": 11,
+    "t5/scan-paper": 60,
+}
+_STEPS, _ROWS = 2, 200
+_SMALL_T5, _SMALL_PCFG = "hf:google-t5/t5-small", "pcfg/10k"
+
+
+def stand_ins(config: Config) -> dict[str, str]:
+    """Smaller inputs for those that are gigabytes to hold or to fetch."""
+    found = {"init_from": _SMALL_T5} if config.init_from not in (None, _SMALL_T5) else {}
+    return found | ({"data.name": _SMALL_PCFG} if config.data.name.startswith("pcfg") else {})
+
+
+def take_steps(config: Config, benchmark: Benchmark) -> dict[str, Any]:
+    cut = {"batch_size": min(config.train.batch_size, 2), "microbatches": 1, "buckets": 1}
+    config = changed(config, {"train": cut | {"steps_per_dispatch": _STEPS}, "devices.count": 1})
+    devices, data = Devices.open(config.devices), training_data(config, benchmark)
+    trainer, state, _ = start.fresh(config, data, devices)
+    featurizer, before = trainer.blueprint.featurizer, jax.tree.map(np.array, state.weights)
+    some = replace(data, examples=data.examples[:: max(len(data.examples) // _ROWS, 1)])
+    source = featurizer.batches(featurizer.training_rows(some), batch_spec(config, devices))
+    state, metrics = trainer.advance(state, stack_steps(source, range(_STEPS), _STEPS), range(_STEPS))
+    moved = any((before[name] != state.weights[name]).any() for name in trainer.trained)
+    return {
+        "parameters": trainer.blueprint.parameter_count,
+        "losses": [round(loss, 3) for loss in metrics.loss.tolist()],
+        "stepped": bool(moved and np.isfinite(metrics).all()),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.paper_recipes", description=__doc__)
+    parser.add_argument("recipes", nargs="*", metavar="RECIPE", help="by default every paper recipe")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write the figures as a record")
+    arguments = parser.parse_args()
+    jax.config.update("jax_disable_most_optimizations", True)  # compiling is nearly all of the time
+    benchmarks: dict[tuple[str, float], Benchmark] = {}
+    rows: dict[str, dict[str, Any]] = {}
+    for name in arguments.recipes or [name for name in recipe_files() if name.endswith("-paper")]:
+        smaller = stand_ins(load_config(name))
+        config = load_config(name, smaller)
+        if (data := (config.data.name, config.data.dev_fraction)) not in benchmarks:
+            benchmarks[data] = load_benchmark(config)
+        rows[name] = take_steps(config, benchmarks[data]) | {"stand_ins": smaller}
+        if name in PUBLISHED:
+            rows[name]["published"] = round(PUBLISHED[name] * 1e6)
+        print(name, rows[name], flush=True)
+        jax.clear_caches()
+    if arguments.save:
+        write_document(arguments.save, FORMAT_VERSION, {"commit": provenance.commit(), "recipes": rows})
+    if stuck := [name for name, row in rows.items() if not row["stepped"]]:
+        sys.exit(f"error: these took no finite step: {', '.join(stuck)}")
+
+
+if __name__ == "__main__":
+    main()
