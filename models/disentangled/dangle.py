@@ -21,7 +21,7 @@ from compozoo.models.layers.attention import KeyValues, attend, sinusoids
 from compozoo.models.layers.dense import Embedding, LayerNorm, linear
 from compozoo.models.layers.noise import Noise
 from compozoo.models.words import WordConfig, WordFeaturizer
-from compozoo.settings import Rate
+from compozoo.settings import Rate, check_heads
 
 States = Float[Array, "batch length width"]
 
@@ -41,8 +41,7 @@ class DangleConfig(WordConfig):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        check_heads(self.width, self.heads)
         return self
 
 

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from compozoo.errors import UserError
 from compozoo.models.autoregressive import AutoregressiveConfig
 from compozoo.models.pretrained.architecture import Architecture, Family
-from compozoo.settings import Rate
+from compozoo.settings import Rate, check_heads
 
 Projection = Literal["query", "key", "value", "output", "expand", "gate", "contract"]
 _SIZES = ("width", "heads", "head_size", "feed_forward", "layers", "decoder_layers")
@@ -51,8 +51,8 @@ class PretrainedConfig(AutoregressiveConfig):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.width and self.heads and self.width % self.heads and not getattr(self, "head_size", None):
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        if self.width and self.heads and not getattr(self, "head_size", None):
+            check_heads(self.width, self.heads)
         return self
 
     @abstractmethod

@@ -18,7 +18,7 @@ from compozoo.models.layers.attention import Attention, KeyValues, Segments, sin
 from compozoo.models.layers.dense import Embedding, LayerNorm, glorot, linear
 from compozoo.models.layers.noise import Noise
 from compozoo.models.words import PackedWordFeaturizer, WordConfig, WordFeaturizer
-from compozoo.settings import Rate
+from compozoo.settings import Rate, check_heads
 
 States = Float[Array, "batch length width"]
 Mask = Bool[Array, "#batch 1 #queries keys"]
@@ -56,8 +56,7 @@ class TransformerConfig(WordConfig):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width ({self.width}) must be a multiple of heads ({self.heads})")
+        check_heads(self.width, self.heads)
         if self.tie_source and not (self.shared_vocabulary or self.copies):
             raise ValueError("tie_source needs shared_vocabulary")
         return self

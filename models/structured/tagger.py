@@ -39,7 +39,7 @@ from compozoo.models.structured.am_parser.treebank import (
     written_in_word_order,
 )
 from compozoo.models.structured.am_parser.trees import Branch, Link, Unusable, in_word_order
-from compozoo.settings import Rate
+from compozoo.settings import Rate, check_heads
 
 FORMAT_VERSION = 1
 TAGS = ("parent", "role", "kind", "definite", "label")
@@ -60,8 +60,7 @@ class TaggerConfig(ModelConfig):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError("width must be a multiple of heads")
+        check_heads(self.width, self.heads)
         return self
 
 
