@@ -11,5 +11,5 @@ model:
   study: 4
   retrieve: 1
   study_queries: 0.1
-train: {steps: 8000, batch_size: 32, buckets: 2}
+train: {steps: 4000, batch_size: 32, buckets: 2}
 optimizer: {learning_rate: 0.003, schedule: linear, warmup_steps: 200, beta2: 0.98, clip_norm: 1.0}
