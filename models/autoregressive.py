@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from typing import Any, ClassVar, Literal, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.vocabulary import END, PAD, START, UNKNOWN
 from compozoo.models.base import Capabilities, Loss, Model, ModelConfig
+from compozoo.models.layers.losses import cross_entropies
 from compozoo.models.layers.noise import Noise
 from compozoo.models.search import DecodeConfig, search
 from compozoo.settings import Rate
@@ -73,11 +73,7 @@ class Autoregressive(Model):
     def token_losses(
         self, logits: Float[Array, "*tokens vocabulary"], target: Int[Array, "*tokens"]
     ) -> Float[Array, "*tokens"]:
-        log_probs = jax.nn.log_softmax(logits.astype(jnp.float32))
-        # A comparison instead of a gather, whose gradient would be a slow scatter.
-        losses = -jnp.where(target[..., None] == jnp.arange(logits.shape[-1]), log_probs, 0).sum(-1)
-        if smoothing := self.config.label_smoothing:
-            losses = (1 - smoothing) * losses - smoothing * log_probs.mean(-1)
+        losses = cross_entropies(logits.astype(jnp.float32), target, self.config.label_smoothing)
         return jnp.where(target != PAD, losses, 0)
 
     def loss_weight(self, target: Int[Array, "*tokens"]) -> Float[Array, ""]:

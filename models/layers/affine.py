@@ -77,14 +77,14 @@ blend.defvjp(
 
 @jax.custom_vjp
 def _tied(rows: Rows, table: Float[Array, "words width"]) -> Float[Array, "rows words"]:
-    if len(rows) >= len(table) // 4:
+    if len(rows) >= len(table) // 4 or len(rows) > table.shape[1]:
         return rows @ table.T
     return optimization_barrier(table @ transposed(rows)).T
 
 
 _tied.defvjp(
     lambda rows, table: (_tied.fun(rows, table), (rows, table)),
-    lambda saved, g: (optimization_barrier(g) @ saved[1], transposed(g) @ saved[0]),
+    lambda saved, g: (g @ saved[1], optimization_barrier(transposed(saved[0]) @ g).T),
 )
 
 

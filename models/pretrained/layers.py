@@ -178,6 +178,4 @@ class Table(nnx.Module):
 
     def scores(self, y: Float[Array, "tokens width"]) -> Float[Array, "tokens rows"]:
         parts = [part[...] for part in (self.table, self.added) if part is not None]
-        # For a training batch, transposing the logits would cost more than transposing the table.
-        product = tied_logits if len(y) <= y.shape[1] // 2 else partial(jnp.einsum, "tw,rw->tr")
-        return jnp.concatenate([product(y, part) for part in parts], -1)
+        return jnp.concatenate([tied_logits(y, part) for part in parts], -1)

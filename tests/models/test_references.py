@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from flax import nnx
 from jax.test_util import check_grads
@@ -10,9 +11,10 @@ from jax.test_util import check_grads
 from compozoo.data_pipelines.batching import pad
 from compozoo.data_pipelines.examples import Example
 from compozoo.models.featurizer import TrainingData
-from compozoo.models.layers.affine import affine, normalize
+from compozoo.models.layers.affine import affine, normalize, tied_logits
 from compozoo.models.layers.alignment import masked_softmax, mix_in_copies
 from compozoo.models.layers.attention import KeyValues, RelativePositions, attend, fused_attention, sinusoids
+from compozoo.models.layers.losses import cross_entropies
 from compozoo.models.layers.noise import Noise
 from compozoo.models.layers.recurrent import Bidirectional
 from compozoo.models.layers.scan import plain_products, scan
@@ -160,6 +162,27 @@ def test_hand_written_gradients_agree_with_finite_differences(bias):
 
     arguments = normal(2, 3, 4), normal(4, 4), normal(4, seed=1), bias
     check_grads(layer, arguments, order=2, modes=["rev"], eps=1e-2, atol=5e-2, rtol=5e-2)
+
+
+@pytest.mark.parametrize("words", [5, 40])
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_tied_cross_entropy_equals_optax_s_to_second_order(words, smoothing):
+    x, table, target = normal(3, 4), normal(words, 4), jnp.array([0, 4, 2])
+
+    def ours(x, table):
+        return cross_entropies(tied_logits(x, table), target, smoothing).sum()
+
+    def theirs(x, table):
+        labels = optax.smooth_labels(jax.nn.one_hot(target, words), smoothing)
+        return optax.softmax_cross_entropy(x @ table.T, labels).sum()
+
+    def derivatives(loss):
+        first = jax.value_and_grad(loss, (0, 1))
+        second = jax.grad(lambda *both: optax.tree.norm(first(*both)[1]), (0, 1))
+        return jax.tree.leaves(jax.jit(lambda *both: (first(*both), second(*both)))(x, table))
+
+    for found, expected in zip(derivatives(ours), derivatives(theirs), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_relative_scores_follow_the_signed_distance():

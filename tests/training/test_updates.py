@@ -2,10 +2,12 @@
 
 import jax
 import numpy as np
+import optax
 import pytest
 
 import compozoo
 from compozoo.config.resolve import load_config
+from compozoo.config.schema import OptimizerConfig
 from compozoo.data_pipelines.batching import pad
 from compozoo.data_pipelines.batching.feed import stack_steps
 from compozoo.data_pipelines.examples import Example
@@ -15,6 +17,7 @@ from compozoo.runs.checkpoints import Checkpoints
 from compozoo.runs.metrics import read_metrics
 from compozoo.training import start
 from compozoo.training.monitor import Monitor
+from compozoo.training.optimizers import make_optimizer
 from compozoo.training.session import batch_spec
 
 # Mostly short targets, so that a mean of means would be far off.
@@ -108,3 +111,16 @@ def test_the_best_on_dev_is_kept_and_selected_and_patience_stops(recipe, tmp_pat
     assert Checkpoints(run.path / "checkpoints").steps() == [best + 15, best]
     assert compozoo.load(run.path, "last").step == best + 15
     assert run.predictor.loss(run.benchmark()["dev"]) == pytest.approx(losses[best], rel=1e-5)
+
+
+@pytest.mark.parametrize("limit", [1.0, 1000.0])
+def test_clipping_large_and_small_arrays_equals_optax_s(limit):
+    shapes = {"folded": (256, 256), "uneven": (257, 256), "small": (3,)}
+    gradient = {
+        name: np.random.default_rng(0).normal(size=shape).astype("f") for name, shape in shapes.items()
+    }
+    ours = make_optimizer(OptimizerConfig(name="sgd", learning_rate=1, clip_norm=limit), 1, list(shapes))
+    theirs = optax.chain(optax.clip_by_global_norm(limit), optax.sgd(1))
+    found, expected = (each.update(gradient, each.init(gradient))[0] for each in (ours, theirs))
+    for name in shapes:
+        np.testing.assert_allclose(found[name], expected[name], rtol=1e-5)
