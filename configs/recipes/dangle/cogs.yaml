@@ -1,6 +1,6 @@
 description: A small Dangle on COGS in the variable-free form
 extends: dangle/default
 data: {name: "cogs/variable_free:primitives=word"}
-train: {steps: 15000}
+train: {steps: 10000}
 optimizer: {beta2: 0.999, weight_decay: 0.1}
 decode: {max_length: 200, batch_size: 64}
