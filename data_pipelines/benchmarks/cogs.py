@@ -7,6 +7,7 @@ from compozoo.data_pipelines.benchmarks.layouts import read_tsv
 from compozoo.data_pipelines.examples import Benchmark, Example
 from compozoo.data_pipelines.notations import graphs, logical_form, variable_free
 from compozoo.data_pipelines.notations.equivalence import equivalent
+from compozoo.data_pipelines.notations.lexical_errors import is_single_lexical
 
 SPLITS = ("train", "dev", "test", "gen")
 GROUPS = {
@@ -60,6 +61,9 @@ def load(variant: str = "", *, primitives: Literal["lambda", "word"] = "lambda")
     return Benchmark(
         "cogs",
         {split: partial(read, name) for split, name in names.items()},
+        metrics={
+            "single_lexical_error": lambda text, row: is_single_lexical(row.target.split(), text.split())
+        },
         groups=GROUPS,
         notation=() if convert else VARIABLES,
         codecs={} if variant == "role_pairs" else graphs.CODECS | codecs,

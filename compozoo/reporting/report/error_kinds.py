@@ -1,11 +1,11 @@
 """What kind of mistake a wrong output is, and where it differs from the gold one."""
 
-import re
 from collections.abc import Sequence
 from enum import StrEnum
 
 from rapidfuzz.distance import Levenshtein
 
+from compozoo.data_pipelines.notations.lexical_errors import is_single_lexical
 from compozoo.reporting.report.runs import Row
 
 
@@ -30,27 +30,6 @@ MEANINGS = {
     Kind.LEXICAL: "one word stands for another, in one place or several, and all else is right",
     Kind.STRUCTURE: "any other error",
 }
-_VARIABLE = re.compile(r"\?\w+|x_?\d*")
-
-
-def _is_word(tokens: Sequence[str], place: int) -> bool:
-    """As against punctuation, a number, a variable, or a role as in `. agent (` and `agent =`."""
-    before, token, after = ["", *tokens, ""][place : place + 3]
-    is_role = after == "=" or (before == "." and after in ("(", ".") and token != "FILTER")
-    return any(map(str.isalpha, token)) and not _VARIABLE.fullmatch(token) and not is_role
-
-
-def wrong_places(gold: Sequence[str], output: Sequence[str]) -> list[int]:
-    return [place for place, pair in enumerate(zip(gold, output, strict=True)) if pair[0] != pair[1]]
-
-
-def _is_single_lexical(gold: Sequence[str], output: Sequence[str]) -> bool:
-    """Kim's (2021) retrieval error. A verb recurs with each of its roles, so it may show several times."""
-    if len(gold) != len(output):
-        return False
-    places = wrong_places(gold, output)
-    one_swap = len({(gold[place], output[place]) for place in places}) == 1
-    return one_swap and all(_is_word(gold, place) and _is_word(output, place) for place in places)
 
 
 def error_kind(row: Row, unseen: bool = False) -> Kind:
@@ -61,7 +40,7 @@ def error_kind(row: Row, unseen: bool = False) -> Kind:
         Kind.HIT_LIMIT: row.hit_limit,
         Kind.STOPPED_EARLY: gold[: len(output)] == output,
         Kind.RAN_ON: output[: len(gold)] == gold,
-        Kind.LEXICAL: _is_single_lexical(gold, output),
+        Kind.LEXICAL: is_single_lexical(gold, output),
     }
     return next((kind for kind, holds in fits.items() if holds), Kind.STRUCTURE)
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from compozoo.data_pipelines.notations.lexical_errors import wrong_places
 from compozoo.reporting.report import plots
-from compozoo.reporting.report.error_kinds import MEANINGS, Kind, differences, wrong_places
+from compozoo.reporting.report.error_kinds import MEANINGS, Kind, differences
 from compozoo.reporting.report.inspection import RESCORED_ERRORS, Inspection, sample
 from compozoo.reporting.report.parts import Block, Chart
 from compozoo.reporting.sheets import Sheet
