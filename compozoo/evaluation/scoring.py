@@ -13,7 +13,7 @@ UNCATEGORIZED = "(none)"
 
 @dataclass(frozen=True)
 class Tally:
-    """The scores of some rows, from 0 to 1. `metrics` holds the lenient ones, by name."""
+    """The scores of some rows, from 0 to 1. `metrics` holds the benchmark's own, by name."""
 
     n: int
     correct: int

@@ -141,3 +141,16 @@ def test_score_borrows_a_benchmarks_metric(cli, save):
     files = ("--gold", save("g.tsv", "a cat\tcat ( 1 )\n"), "--predictions", save("p.txt", "cat ( 7 )\n"))
     result = json.loads(cli("score", *files, "--as", "recogs", "--json").out)
     assert (result["exact_match"], result["metrics"]) == (0, {"semantic_match": 1})
+
+
+def test_cogs_counts_outputs_with_one_wrong_word(cli, save):
+    gold = "cat ( x _ 1 ) AND run . agent ( x _ 2 , x _ 1 )"
+    outputs = [gold, gold.replace("cat", "dog"), gold.replace("agent", "theme"), gold.replace("2", "3")]
+    files = (
+        "--gold",
+        save("g.tsv", f"a cat ran\t{gold}\n" * 4),
+        "--predictions",
+        save("p.txt", "\n".join(outputs)),
+    )
+    result = json.loads(cli("score", *files, "--as", "cogs", "--json").out)
+    assert (result["exact_match"], result["metrics"]) == (0.25, {"single_lexical_error": 0.25})
