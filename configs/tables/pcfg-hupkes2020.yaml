@@ -22,3 +22,8 @@ rows:
     recipe: transformer/pcfg
     paper_recipe: transformer/pcfg-hupkes-paper
     published: [92±1, 72±0, 50±2, 98, 90, 54, 88±7]
+  Transformer, generated train:
+    recipe: {pcfg: transformer/pcfg, pcfg/substitutivity: "", pcfg/substitutivity_primitive: ""}
+    paper_recipe: ""
+    data_options: train=generated
+    note: it is trained on our generator's rows and scored on the official test files, so it is no reproduction.

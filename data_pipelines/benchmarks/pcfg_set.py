@@ -7,15 +7,16 @@ from typing import Literal
 
 from compozoo.data_pipelines.benchmarks import layouts, pcfg_probes
 from compozoo.data_pipelines.examples import Benchmark, Example, Predict, Probe
-from compozoo.data_pipelines.generators import pcfg_language
+from compozoo.data_pipelines.generators import pcfg_language, pcfg_like
+from compozoo.errors import UserError
 
 _FUNCTIONS = (*pcfg_language.UNARY, *pcfg_language.BINARY)
-_HELD_OUT_PAIRS = (
-    ("swap_first_last", "repeat"),
-    ("append", "remove_second"),
-    ("repeat", "remove_second"),
-    ("append", "swap_first_last"),
-)
+_GENERATED: dict[str, pcfg_like.Test] = {
+    "": "random",
+    "localism": "random",
+    "systematicity": "systematicity",
+    "productivity": "productivity",
+}
 _FOLDERS = {
     "": "pcfgset",
     "localism": "pcfgset",
@@ -26,8 +27,12 @@ _FOLDERS = {
 _LOCALISM: dict[str, Probe] = {"localism": lambda predict: pcfg_probes.localism(predict, _unrolled())}
 
 
-def load(test: str = "") -> Benchmark:
-    """The base task or one of its tests. Each offers the localism probe, which needs no training set."""
+def load(test: str = "", *, train: Literal["official", "generated"] = "official") -> Benchmark:
+    """The base task or one of its tests. Each offers the localism probe, which needs no training set.
+
+    Args:
+        train: `generated` takes train from `generated/pcfg-like`, with the same gap.
+    """
     folder = _FOLDERS.get(test, test)
     category = {"systematicity": _held_out_pair, "productivity": _function_count}.get(test)
     loaders: dict[str, Callable[[], list[Example]]] = {
@@ -48,7 +53,16 @@ def load(test: str = "") -> Benchmark:
         probes["substitutivity"] = lambda predict: pcfg_probes.substitutivity(
             predict, loaders["test"](), loaders["test_twin"]()
         )
+    if train == "generated":
+        if test not in _GENERATED:
+            raise UserError(f"No training set can be generated for pcfg/{test}. Leave out train=generated.")
+        loaders["train"] = partial(_generated, _GENERATED[test], loaders["dev"], loaders["test"])
     return Benchmark("pcfg", loaders, probes=probes)
+
+
+def _generated(test: pcfg_like.Test, *held_out: Callable[[], list[Example]]) -> list[Example]:
+    official = {row.source for read in held_out for row in read()}
+    return [row for row in pcfg_like.load(test=test)["train"] if row.source not in official]
 
 
 def load_overgeneralisation(*, ratio: Literal["0.0001", "0.0005", "0.001", "0.005"] = "0.001") -> Benchmark:
@@ -79,7 +93,7 @@ def _first_word(words: list[str]) -> str:
 
 
 def _held_out_pair(words: list[str]) -> str:
-    return next((" ".join(pair) for pair in pairwise(words) if pair in _HELD_OUT_PAIRS), "")
+    return next((" ".join(pair) for pair in pairwise(words) if pair in pcfg_language.HELD_OUT_PAIRS), "")
 
 
 def _function_count(words: list[str]) -> str:

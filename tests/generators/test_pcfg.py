@@ -60,3 +60,17 @@ def test_productivity_tests_more_than_eight_functions():
     counts = {name: [sum(map(str.islower, row.source.split())) for row in data[name]] for name in data.splits}
     assert max(counts["train"] + counts["dev"]) == 8
     assert min(counts["test"]) == 9
+
+
+@pytest.mark.data
+def test_a_generated_train_has_the_official_gap_and_no_official_source():
+    data = load_data("pcfg/productivity:train=generated")
+    functions = {*language.UNARY, *language.BINARY}
+    assert max(sum(word in functions for word in row.source.split()) for row in data["train"]) == 8
+    assert data["test"] == load_data("pcfg/productivity")["test"]
+    assert {row.source for row in data["train"]}.isdisjoint(row.source for row in data["dev"])
+
+
+def test_a_train_with_synonyms_cannot_be_generated():
+    with pytest.raises(UserError, match="pcfg/substitutivity"):
+        load_data("pcfg/substitutivity:train=generated")

@@ -123,6 +123,15 @@ def test_a_split_may_have_a_recipe_of_its_own(project):
     ]
 
 
+def test_a_row_s_data_options_join_those_of_each_column(project):
+    text = "columns: {A: pcfg, B: 'generated/pcfg-like:size=200'}\n"
+    found = plan(text + "rows: {A: {recipe: tiny.yaml, data_options: seed=1}}").cells
+    assert [cell.experiments[0].data for cell in found] == [
+        "pcfg:seed=1",
+        "generated/pcfg-like:size=200,seed=1",
+    ]
+
+
 def test_a_grid_gives_a_row_and_a_folder_per_point(project):
     text = "columns: {Toy: toy}\ngrid: {model: {hidden: [4, 8]}}\n"
     found = plan(text + "rows: {A: {recipe: tiny.yaml, grid: {optimizer.freeze: [[], [x]]}}}").cells

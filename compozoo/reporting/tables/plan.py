@@ -152,6 +152,8 @@ def _experiment(
     recipe = _recipe_name(row, tier, data)
     if not recipe:
         return None
+    if row.data_options:
+        data += ("," if ":" in data else ":") + row.data_options
     name = recipe
     if recipe not in recipe_files():
         if spec.shipped or (tier == "paper" and row.paper_recipe is None):

@@ -99,6 +99,8 @@ class Row(_Section):
     recipe: str | dict[str, str] = ""
     paper_recipe: str | dict[str, str] | None = None
     """By default `recipe` with `-paper` added."""
+    data_options: str = ""
+    """Added to each column's SPEC, as in `train=generated`."""
     settings: dict[str, Any] = Field(default_factory=dict)
     grid: Grid = Field(default_factory=dict)
     published: dict[str, Figure | None] | list[Figure | None] = Field(default_factory=list)
