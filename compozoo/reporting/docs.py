@@ -17,7 +17,7 @@ import typer
 from compozoo.errors import CompozooError, UserError, unknown
 from compozoo.files import write_text
 from compozoo.messages import show_messages
-from compozoo.reporting import sheets
+from compozoo.reporting import overview, sheets
 from compozoo.reporting.measurements import measurement_sheet
 from compozoo.reporting.records import Record, check_reported, find_records, keep_records
 from compozoo.reporting.results import DEFAULT_COLUMNS, results_sheet, select
@@ -102,14 +102,17 @@ def _read(page: Path) -> str:
 
 
 def outdated(root: Path, pages: Sequence[Path] = ()) -> dict[Path, str]:
-    """The new text of each page that differs from the records. By default README.md and docs/ are read."""
+    """The new text of each page or figure that differs from the records. By default, of all."""
     records = find_records(root / STORE)
     check_reported(records)
     pages = pages or [*root.glob("README.md"), *sorted(root.glob("docs/**/*.md"))]
     if not pages:
         raise UserError(f"{root.resolve()} has no README.md or docs/. Run this in the repository's root.")
     texts = {page: filled(page, root / STORE, records) for page in pages}
-    return {page: text for page, text in texts.items() if text != _read(page)}
+    changes = {page: text for page, text in texts.items() if text != _read(page)}
+    if any(f"]({overview.FILE})" in text for text in texts.values()):
+        changes |= overview.outdated(root, records)
+    return changes
 
 
 def command(

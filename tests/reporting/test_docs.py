@@ -126,3 +126,14 @@ def test_a_table_block_sets_ours_beside_the_published(fill):
     put_record(STORE, 200, recipe="cgps/scan")
     text = fill("<!-- table: scan-furrer2020 tier=desk only=cgps,length -->\n<!-- /table -->")[1]
     assert "| CGPS | published | 20.3 ± 1.1 |\n|  | ours | 20.0 (1) |" in text
+
+
+def test_the_figure_is_drawn_again_only_when_its_scores_change(fill):
+    page = "![Scores](docs/add-jump.svg)\n"
+    put_record(STORE, 250, data="scan/addprim_jump")
+    put_record(STORE, 990, recipe="elsewhere/scan")
+    assert fill(page)[0] == fill(page, "--check")[0] == 0
+    drawn = Path("docs/add-jump.svg").read_text(encoding="utf-8")
+    assert "toy/scan: 25.0" in drawn and "elsewhere" not in drawn
+    put_record(STORE, 500, 101, data="scan/addprim_jump")
+    assert "add-jump.svg" in fill(page, "--check")[2]

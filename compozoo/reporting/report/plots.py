@@ -110,8 +110,8 @@ def legend(figure: Figure, entries: Mapping[str, Mapping[str, Any]]) -> None:
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 
-def saved(figure: Figure, kind: Literal["svg", "pdf"]) -> bytes:
+def saved(figure: Figure, kind: Literal["svg", "pdf"], **metadata: str) -> bytes:
     """The same figure always gives the same bytes."""
     undated = {"Date": None, "Creator": None} if kind == "svg" else {"CreationDate": None}
-    figure.savefig(file := io.BytesIO(), format=kind, metadata=undated)
+    figure.savefig(file := io.BytesIO(), format=kind, metadata={**undated, **metadata})
     return file.getvalue()
