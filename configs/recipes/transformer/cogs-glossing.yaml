@@ -1,8 +1,7 @@
 description: A small Transformer that learns glossing, then COGS (Kim 2021)
 extends: transformer/cogs
-model: {width: 96, feed_forward: 192}
-train: {steps: 5000, eval_every: 0}
-optimizer: {learning_rate: 0.003}
+model: {shared_vocabulary: false, tie_source: false}
+train: {steps: 5000, eval_every: 0, eval_rows: 500}
 stages:
   glossing:
     # Train shows each held-out word once. The random sentences put every word in every position.
