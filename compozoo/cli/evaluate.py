@@ -3,11 +3,12 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from compozoo.cli.clusters import Coordinator, ProcessCount, ProcessId, join_cluster
+from compozoo.cli.read_options import given, with_read_options
 from compozoo.cli.summary import print_score
 from compozoo.errors import UserError, unknown
 
@@ -17,13 +18,16 @@ Checkpoint = Annotated[
 ]
 
 
+@with_read_options
 def evaluate(
     run: RunArgument,
     settings: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as decode.beam_size=4.")
     ] = None,
     data: Annotated[str | None, typer.Option(metavar="SPEC", help="Default: the run's own data.")] = None,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Default: gen, or else test.")] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: gen, or else test. `all` is a whole file.")
+    ] = None,
     checkpoint: Checkpoint = None,
     probe: Annotated[
         str | None, typer.Option(metavar="NAME", help="Run one of the benchmark's probes instead.")
@@ -35,13 +39,14 @@ def evaluate(
     coordinator: Coordinator = None,
     num_processes: ProcessCount = None,
     process_id: ProcessId = None,
+    **read_options: Any,
 ) -> None:
     """Score a run on a split."""
     from compozoo.config.recipes import parse_overrides
     from compozoo.evaluation.run import load
 
     join_cluster(coordinator, num_processes, process_id)
-    loaded = load(run, checkpoint, parse_overrides(settings or []))
+    loaded = load(run, checkpoint, parse_overrides(settings or []) | given(read_options))
     if probe is not None:
         benchmark = loaded.benchmark(data)
         if probe not in benchmark.probes:
@@ -82,6 +87,7 @@ def predict(
         list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")
     ] = None,
     file: Annotated[Path | None, typer.Option("--file", metavar="FILE", help="Inputs, one per line.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="That file's text encoding, such as cp1251.")] = None,
     support: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="New examples for a meta-trained model, as `dax -> I_JUMP` lines."),
@@ -106,7 +112,7 @@ def predict(
     loaded = load(run, checkpoint, parse_overrides(settings or []))
     sources = list(texts or [])
     if file is not None or not texts:
-        sources += read_sources(file or "-")
+        sources += read_sources(file or "-", encoding)
     for answer in loaded.answers(sources, strict=strict, support=support):
         print(" ".join((answer.text or "").split()))
         for line in answer.note.splitlines() if explain else ():

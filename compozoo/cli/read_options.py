@@ -1,7 +1,7 @@
 """The flags that say how to read a user's file, for every command that reads one."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Annotated, Any
 
@@ -21,6 +21,11 @@ _FLAGS: dict[str, Any] = {
     "file_format": Annotated[FileFormat | None, typer.Option(help="The layout, whatever the suffix says.")],
     "skip_bad_rows": Annotated[bool, typer.Option("--skip-bad-rows", help="Count and skip malformed rows.")],
 }
+
+
+def given(read_options: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were set, as a recipe's keys."""
+    return {f"data.{name}": v for name, v in read_options.items() if v != getattr(ReadOptions, name)}
 
 
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -4,11 +4,12 @@ import json
 import logging
 import statistics
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from compozoo.cli.clusters import Coordinator, ProcessCount, ProcessId, join_cluster
+from compozoo.cli.read_options import given, with_read_options
 from compozoo.cli.summary import print_run_summary
 from compozoo.errors import TrainingError, UserError
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+@with_read_options
 def train(
     recipe: Annotated[str, typer.Argument(help="A name from `compozoo list recipes`, or a YAML file.")],
     settings: Annotated[
@@ -42,6 +44,7 @@ def train(
     coordinator: Coordinator = None,
     num_processes: ProcessCount = None,
     process_id: ProcessId = None,
+    **read_options: Any,
 ) -> None:
     """Train a recipe and score it. The same command again continues an interrupted run."""
     from compozoo.config.recipes import parse_overrides
@@ -49,9 +52,8 @@ def train(
     from compozoo.runs.folder import as_yaml
     from compozoo.training.session import default_folder, train_config, with_flags
 
-    overrides = with_flags(
-        parse_overrides(settings or []), data=data, seed=seed, steps=steps, init_from=init_from
-    )
+    settings = [*(settings or []), *(f"{key}={value}" for key, value in given(read_options).items())]
+    overrides = with_flags(parse_overrides(settings), data=data, seed=seed, steps=steps, init_from=init_from)
     config = load_config(recipe, overrides)
     if show_config:
         print(as_yaml(config), end="")
@@ -59,7 +61,7 @@ def train(
         if coordinator is not None:
             raise UserError("--seeds runs on one host, so it cannot be combined with --coordinator.")
         flags = {"--data": data, "--steps": steps, "--init-from": init_from}
-        shared = [recipe, *(settings or []), *(f"{flag}={v}" for flag, v in flags.items() if v is not None)]
+        shared = [recipe, *settings, *(f"{flag}={v}" for flag, v in flags.items() if v is not None)]
         _train_seeds(config, shared, out or default_folder(config).parent, seeds, workers)
     else:
         join_cluster(coordinator, num_processes, process_id)

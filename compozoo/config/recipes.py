@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 import compozoo.configs
+from compozoo.data_pipelines.catalog import CATALOG
 from compozoo.errors import UserError, unknown
 
 RECIPES = Path(compozoo.configs.__file__).parent / "recipes"
@@ -80,12 +81,13 @@ def parse_overrides(arguments: Iterable[str]) -> Tree:
         key, equals, text = argument.partition("=")
         if not equals or not key:
             raise UserError(f"Expected key=value, such as train.batch_size=32, but got {argument!r}.")
+        # The rest stays text for the schema to read: YAML would take 010 for 8, and `parse: ` for a mapping.
+        is_yaml = text.lstrip().startswith(("[", "{")) or text.strip() in ("null", "Null", "NULL")
+        is_yaml |= text == "~" and key != "data.delimiter"
         try:
-            value = yaml.safe_load(text) if text.strip() else text
+            overrides[key] = yaml.safe_load(text) if is_yaml else text
         except (yaml.YAMLError, ValueError):
-            value = text
-        # Scalars stay text for the schema to read, since YAML would take 010 for 8 and `no` for false.
-        overrides[key] = value if value is None or isinstance(value, list | dict) else text
+            overrides[key] = text
     return overrides
 
 
@@ -115,5 +117,5 @@ def _anchor_paths(recipe: Tree, folder: Path) -> None:
         name = recipe[section].get("name") if isinstance(recipe.get(section), dict) else None
         if isinstance(name, str) and folder != Path() and RECIPES not in folder.parents:
             file = name.rpartition(":")[0] if section == "model" else name
-            if file and (folder / file).exists():
+            if file and name not in CATALOG and (folder / file).exists():
                 recipe[section]["name"] = str(folder.resolve() / name)

@@ -99,7 +99,7 @@ class Run:
         return [answer.text or "" for answer in self.answers(sources, strict=strict, support=support)]
 
     def benchmark(self, data: str | Path | Benchmark | None = None) -> Benchmark:
-        """The run's own data, or `data` as a whole, with no dev split cut from it."""
+        """The run's own data, or `data`, with no dev split cut from it."""
         if isinstance(data, Benchmark):
             return data
         if data is None:
@@ -108,8 +108,17 @@ class Run:
         return load_benchmark(self.config.model_copy(update={"data": other}))
 
     def evaluate(self, data: str | Path | Benchmark | None = None, split: str | None = None) -> Evaluation:
-        """Score a split, by default the headline one, of `data` or of the run's own data."""
+        """Score a split, by default the headline one, of `data` or of the run's own data.
+
+        A single file is split by the seed, and its split `all` is the whole.
+        """
         benchmark = self.benchmark(data)
+        if benchmark.whole and split == "all":
+            benchmark = replace(benchmark, loaders={split: benchmark.whole})
+        elif benchmark.whole and not split and benchmark.name != self.config.data.name:
+            logger.warning(
+                "Only a tenth of %s is scored. To score it whole, use --split all.", benchmark.name
+            )
         split = split or benchmark.headline_split
         folder = RunFolder(self.path)
         known = folder.manifest().data.get(split) if data is None and folder.manifest_file.exists() else None

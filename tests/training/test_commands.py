@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import compozoo
+from compozoo.config.resolve import load_config
 from tests.training.helpers import assert_same_run, finish
 
 ROOT = Path(__file__).parents[2]
@@ -157,3 +158,18 @@ def test_many_seeds_give_ordinary_runs(recipe, unbroken, tmp_path, cli):
     assert code == 0 and "2 seeds: mean" in out
     assert_same_run(tmp_path / "all" / "seed-0", unbroken, 1e-4)
     assert compozoo.load(tmp_path / "all" / "seed-1").config.seed == 1
+
+
+def test_another_file_can_be_scored_whole(unbroken, tmp_path, cli):
+    (file := tmp_path / "more.csv").write_text("".join(f"{n};dax{' wif' * (n % 3)};DAX\n" for n in range(20)))
+    command = ("eval", unbroken.path, "--data", file, "--source-column", 2, "--target-column", 3, "--json")
+    part, whole = cli(*command), cli(*command, "--split", "all")
+    assert '"n": 2,' in part.out and "--split all" in part.err
+    assert '"n": 20,' in whole.out and "--split all" not in whole.err
+
+
+def test_train_takes_the_flags_that_reader_errors_name(recipe, cli):
+    shown = cli("train", recipe, "--show-config", "--delimiter", "~", "--no-header", "--encoding", "cp1251")
+    (saved := recipe.with_name("shown.yaml")).write_text(shown.out)
+    data = load_config(saved).data
+    assert (data.delimiter, data.header, data.encoding) == ("~", False, "cp1251")

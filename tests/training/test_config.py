@@ -81,3 +81,21 @@ def test_every_optimizer_goes_downhill(name):
     optimizer = make_optimizer(OptimizerConfig(name=name, momentum=0.9), 9, ["w"])
     updates, _ = optimizer.update(weights, optimizer.init(weights), weights)
     assert np.sign(updates["w"]).tolist() == [-1, 1]
+
+
+def test_a_setting_is_text_unless_it_is_a_list_a_mapping_or_null():
+    given = ["a=parse: ", "b=#", "c=[1, x]", "d={e: 1}", "f=null", "g=010"]
+    assert parse_overrides(given) == {
+        "a": "parse: ",
+        "b": "#",
+        "c": [1, "x"],
+        "d": {"e": 1},
+        "f": None,
+        "g": "010",
+    }
+
+
+def test_a_folder_beside_a_recipe_does_not_replace_a_benchmark(tmp_path):
+    (tmp_path / "cogs").mkdir()
+    (tmp_path / "own.yaml").write_text("extends: lstm/cogs\ndata: {name: cogs}")
+    assert load_config(tmp_path / "own.yaml").data.name == "cogs"
