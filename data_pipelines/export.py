@@ -8,7 +8,7 @@ from typing import Literal
 
 from compozoo.data_pipelines import tfds
 from compozoo.data_pipelines.examples import Benchmark, Example
-from compozoo.data_pipelines.writers import write_split
+from compozoo.data_pipelines.writers import warn_of_other_splits, write_split
 from compozoo.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -29,6 +29,8 @@ def export(
         paths = [out / tfds.dataset_name(benchmark.name) / tfds.VERSION]
     else:
         paths = [out / f"{name}.{file_format}" for name in names]
+    if Path(benchmark.name) in [path.resolve() for path in paths]:
+        raise UserError(f"Writing to {out} would replace the data being exported. Choose another --out.")
     if not overwrite and (existing := next((path for path in paths if path.exists()), None)):
         raise UserError(f"{existing} exists. Choose another --out, or replace it with --overwrite.")
     examples = {name: benchmark[name] for name in names}
@@ -37,6 +39,7 @@ def export(
     else:
         for path, rows in zip(paths, examples.values(), strict=True):
             write_split(path, rows)
+        warn_of_other_splits(out, paths)
     return paths
 
 

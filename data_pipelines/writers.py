@@ -1,6 +1,7 @@
 """Writing examples as plain files that read back unchanged."""
 
 import json
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,11 +12,22 @@ from compozoo.data_pipelines.readers.reading import Reading
 from compozoo.errors import UserError
 from compozoo.files import write_text
 
+logger = logging.getLogger(__name__)
+
 
 def as_json(example: Example) -> str:
     """One line of JSON Lines."""
     record = {"source": example.source, "target": example.target, "category": example.category}
     return json.dumps(record, ensure_ascii=False)
+
+
+def warn_of_other_splits(folder: Path, written: Sequence[Path]) -> None:
+    """Any table in a folder is read as a split, and an older `gen.tsv` would even be the one scored."""
+    tables = sorted(path for suffix in ("tsv", "csv", "jsonl") for path in folder.glob(f"*.{suffix}"))
+    if others := [path.name for path in tables if path not in written]:
+        logger.warning(
+            "%s also holds %s, which will be read as part of this data.", folder, ", ".join(others)
+        )
 
 
 def write_split(path: Path, examples: Iterable[Example]) -> None:

@@ -68,7 +68,7 @@ def is_header(cells: Sequence[str], options: ReadOptions) -> bool:
 
 
 def resolve(names: Sequence[str], options: ReadOptions, *, by_position: bool = False) -> Columns:
-    """Find the columns by name. With `by_position`, two or three unknown ones are taken in order."""
+    """Find the columns by name. With `by_position`, a missing source and target may be the two left over."""
     found = {role: _find(name, names, role) for role, name in requested(options).items()}
     for role in ("source", "target", "category"):
         if role not in found and (column := _usual(names, role, found)) is not None:

@@ -144,7 +144,10 @@ def _parts(folder: Path, options: ReadOptions) -> list[Part]:
             parts.append(Part(_words(path)[: -1 if text.suffix(path) else None], (path,)))
     if any(text.suffix(part.paths[0]) != ".json" for part in parts):
         # Beside tables, a file such as `test_results.json` is about a split, and is not one.
-        parts = [part for part in parts if text.suffix(part.paths[0]) != ".json" or len(part.words) == 1]
+        notes = [part for part in parts if text.suffix(part.paths[0]) == ".json" and len(part.words) > 1]
+        parts = [part for part in parts if part not in notes]
+        for note in (note for note in notes if _splits_named([note]) - _splits_named(parts)):
+            logger.warning("%s is not used. If it is a split, name it like test.json.", note.paths[0])
     if not parts:
         found = ", ".join(path.name for path in _listing(folder)[:10]) or "nothing"
         raise UserError(f"{folder} has no split files, such as train.tsv and test.tsv. It holds {found}.")
@@ -152,6 +155,10 @@ def _parts(folder: Path, options: ReadOptions) -> list[Part]:
         part if part.paths[0].parent == folder else part._replace(words=_words(part.paths[0].parent))
         for part in parts
     ]
+
+
+def _splits_named(parts: Sequence[Part]) -> set[str]:
+    return {SPLIT_WORDS[word] for part in parts for word in part.words if word in SPLIT_WORDS}
 
 
 def _holds_examples(path: Path, folder: Path) -> bool:

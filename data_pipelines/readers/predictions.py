@@ -12,6 +12,7 @@ from compozoo.data_pipelines.readers.reading import Reading, quote
 from compozoo.errors import UserError
 
 _NAMES = "prediction predictions predicted pred preds hypothesis hyp generated generatedtext modeloutput"
+_BYSTANDERS = ("", "id", "idx", "index", "score", "logprob", "probability", "confidence")
 
 
 class Prediction(NamedTuple):
@@ -59,7 +60,12 @@ def _choose(names: Sequence[str], reading: Reading) -> tuple[int, int | None]:
     matches = [
         i for i, key in enumerate(keys) if key in ([columns.key(wanted)] if wanted else _NAMES.split())
     ]
-    if not matches and not wanted:
+    strangers = [
+        name
+        for name, key in zip(names, keys, strict=True)
+        if key not in _BYSTANDERS and not any(columns.is_usual(name, role) for role in columns.USUAL_NAMES)
+    ]
+    if not matches and not wanted and not strangers:  # beside a stranger, `output` may be the gold one
         matches = [i for i, name in enumerate(names) if columns.is_usual(name, "target")]
     if len(matches) != 1:
         raise columns.ColumnError(

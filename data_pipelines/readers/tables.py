@@ -107,7 +107,7 @@ def _unnamed_columns(rows: Sequence[Row], reading: Reading) -> tuple[Columns, in
     used = [i for i in range(width) if any(row.cells[i].strip() for row in rows if len(row.cells) == width)]
     used = used if len(used) > 1 else list(range(width))
     given = columns.requested(reading.options)
-    if "source" in given or "target" in given:
+    if given:
         names = [str(i + 1) if i in used else "" for i in range(width)]
         return columns.resolve(names, reading.options, by_position=True), width
     flags = "Number them with --source-column and --target-column, or add a header."

@@ -8,7 +8,7 @@ from typing import Any
 
 from compozoo.data_pipelines.examples import Example, fingerprint
 from compozoo.data_pipelines.splitting.settings import TEXTS
-from compozoo.data_pipelines.writers import write_split
+from compozoo.data_pipelines.writers import warn_of_other_splits, write_split
 from compozoo.errors import UserError
 from compozoo.files import read_document, write_document
 
@@ -39,6 +39,7 @@ class Split:
                 if rows := getattr(self, name):
                     write_split(folder / f"{name}.tsv", rows)
             write_document(folder / RECORD, _VERSION, self.record)
+            warn_of_other_splits(folder, _files(folder))
         except OSError as error:
             raise UserError(f"Cannot write to {folder}: {error.strerror}.") from error
 

@@ -6,6 +6,7 @@ import pytest
 
 from compozoo import Example, UserError, load_data
 from compozoo.evaluation.scoring import score
+from compozoo.files import write_text
 
 GOLD = "a\tA , B\tx\nb\tB\tx\nc\tC\ty\nd\tD\ty\n"
 
@@ -154,3 +155,30 @@ def test_cogs_counts_outputs_with_one_wrong_word(cli, save):
     )
     result = json.loads(cli("score", *files, "--as", "cogs", "--json").out)
     assert (result["exact_match"], result["metrics"]) == (0.25, {"single_lexical_error": 0.25})
+
+
+@pytest.mark.parametrize("header", ["source,target,generation", "input,output,my_system"])
+def test_a_gold_column_is_not_taken_for_the_predictions(header, save, cli):
+    gold, outputs = save("gold.tsv", "a\tA\n"), save("out.csv", f"{header}\na,A,B\n")
+    refused = cli("score", "--gold", gold, "--predictions", outputs)
+    assert refused.code == 2 and "--prediction-column" in refused.err
+
+
+def test_a_category_between_the_source_and_the_target(save):
+    file = save("rows.tsv", "a\tshort\tA\nb c\tlong\tB C\n")
+    assert load_data(file, category_column="2").rows()[1][:3] == ("b c", "B C", "long")
+
+
+def test_an_export_keeps_its_source_and_names_older_splits(save, tmp_path, cli):
+    source = save("train.tsv", text := "a\tA\nb\tB\nc\tC\n")
+    assert cli("data", "export", source, "--out", tmp_path, "--overwrite").code == 2
+    assert source.read_text() == text
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "gen.tsv").write_text(text)
+    assert "also holds gen.tsv" in cli("data", "export", source, "--out", tmp_path / "out").err
+
+
+def test_writing_follows_a_link(tmp_path):
+    (link := tmp_path / "link.txt").symlink_to(tmp_path / "real.txt")
+    write_text(link, "new")
+    assert link.is_symlink() and (tmp_path / "real.txt").read_text() == "new"

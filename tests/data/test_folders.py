@@ -67,3 +67,11 @@ def test_one_file_is_split_by_the_seed_and_says_so(save, said):
     assert sorted(row for split in data.splits for row in data[split]) == sorted(data.rows())
     assert load_data(path, seed=3)["test"] == data["test"] != load_data(path, seed=4)["test"]
     assert "80/10/10" in said()
+
+
+def test_a_json_file_that_may_be_the_only_test_split_is_named(save, tmp_path, cli):
+    save("train.tsv", "a\tb\n")
+    save("test_set.json", '[{"source": "c", "target": "d"}]')
+    assert "test_set.json is not used" in cli("data", "show", tmp_path).err
+    save("test.tsv", "c\td\n")
+    assert "test_set.json" not in cli("data", "show", tmp_path).err
