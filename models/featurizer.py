@@ -1,7 +1,7 @@
 """The host side of a model: text to arrays, and arrays back to text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +12,7 @@ from compozoo.errors import UserError
 
 
 class TrainingData(NamedTuple):
-    """All that a featurizer may learn from. Other splits never reach it.
+    """All that a featurizer may learn from. Other splits reach it only through a declared resource.
 
     Attributes:
         notation: Target tokens that the benchmark declares, whether or not train uses them.
@@ -72,6 +72,9 @@ class Featurizer(ABC):
     def extended(self, data: TrainingData) -> Self:
         """A featurizer for further training on `data`. It may add ids at the end, but must move none."""
         return self
+
+    def check_sources(self, sources: Iterable[str]) -> None:  # noqa: B027 - most models read anything
+        """Raise before training what `query` would raise after it."""
 
     def training_rows(self, data: TrainingData) -> Sequence[Example]:
         """What `batches` is given: train, unless the method draws on a resource instead."""

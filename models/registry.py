@@ -76,6 +76,12 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
+def settled_name(name: str) -> str:
+    """`name`, with a model's file made absolute so that a run loads from any folder."""
+    file, _, attribute = name.rpartition(":")
+    return f"{Path(file).resolve()}:{attribute}" if file.endswith(".py") else name
+
+
 def model_type(name: str) -> type["Model"]:
     """The class for a registered name, for `file.py:Class`, or for `package.module:Class`."""
     from compozoo.models.base import Model

@@ -52,15 +52,8 @@ class WordFeaturizer(Featurizer):
     def extended(self, data: TrainingData) -> Self:
         sources = {word for example in data.examples for word in example.source.split()}
         targets = {word for example in data.examples for word in example.target.split()}.union(data.notation)
-        shared = self.config.shared_vocabulary or self.config.copies
         longest = max(len(example.source.split()) for example in data.examples) + 1 + self.config.source_start
-        return replace(
-            self,
-            source=self.source.grown(sources | targets if shared else sources),
-            target=self.target.grown(sources | targets if shared else targets),
-            source_words=self.source_words | sources,
-            longest_source=max(self.longest_source, longest),
-        )
+        return replace(self.knowing(sources, targets), longest_source=max(self.longest_source, longest))
 
     def knowing(self, words: Iterable[str], tokens: Iterable[str]) -> Self:
         """This featurizer with more source words and target tokens."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError, create_model
 from compozoo.config.recipes import Tree, flatten, merge, read_recipe, recipe_files
 from compozoo.config.schema import Config
 from compozoo.errors import UserError, unknown
-from compozoo.models.registry import model_type
+from compozoo.models.registry import model_type, settled_name
 
 # These say how a run is carried out or what it is called. They may change when it is resumed.
 _INCIDENTAL = (
@@ -42,9 +42,7 @@ def validate(tree: Tree) -> Config:
         raise UserError("The recipe needs model.name, or `extends:` with another recipe.")
     name = section["name"]
     typed = create_model("Config", __base__=Config, model=(model_type(name).config_type, ...))
-    file, _, attribute = name.rpartition(":")
-    if file.endswith(".py"):
-        tree = merge(tree, {"model.name": f"{Path(file).resolve()}:{attribute}"})
+    tree = merge(tree, {"model.name": settled_name(name)})
     try:
         return Config(**dict(typed.model_validate(tree)))
     except ValidationError as error:

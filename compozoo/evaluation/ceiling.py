@@ -27,7 +27,9 @@ def ceiling(
 ) -> Ceiling:
     lengths = [featurizer.output_length(example) for example in examples]
     if fallback:
-        lengths = [n or fallback.output_length(row) for n, row in zip(lengths, examples, strict=True)]
+        lengths = [
+            fallback.output_length(row) if n is None else n for n, row in zip(lengths, examples, strict=True)
+        ]
     unwritable = lengths.count(None)
     too_long = sum(length is not None and length > max_length for length in lengths)
     return Ceiling(len(lengths), unwritable, too_long, 1 - (unwritable + too_long) / len(lengths))

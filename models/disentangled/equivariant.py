@@ -222,10 +222,12 @@ class Equivariant(Autoregressive):
 
     def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
         logits, target = self.forward(batch, Noise(key)).logits, batch["target"]
-        if self.config.stop_at_predicted_end:
-            ends = logits.argmax(-1) == END
-            target = jnp.where(ends.cumsum(1) > ends, PAD, target)
-        return self.cross_entropy(logits, target)
+        if key is None or not self.config.stop_at_predicted_end:
+            return self.cross_entropy(logits, target)
+        ends = logits.argmax(-1) == END
+        cut = jnp.where(ends.cumsum(1) > ends, PAD, target)
+        weight = self.loss_weight(cut if self.config.loss_per == "token" else target)
+        return Loss(self.token_losses(logits, cut).sum(), weight)
 
     def init_cache(self, memory: Memory, length: int) -> CellState:
         return memory.last

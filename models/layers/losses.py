@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from compozoo.models.layers.alignment import MASKED
+
 Logits = Float[Array, "*tokens vocabulary"]
 
 
@@ -17,7 +19,7 @@ def _cross_entropies(
     total = powers.sum(-1, keepdims=True)
     wanted = jnp.take_along_axis(logits, target[..., None], -1, mode="fill", fill_value=0)
     if smoothing:
-        wanted = (1 - smoothing) * wanted + smoothing * logits.mean(-1, keepdims=True)
+        wanted = (1 - smoothing) * wanted + smoothing * logits.mean(-1, keepdims=True, where=logits > MASKED)
     return (top - wanted + jnp.log(total))[..., 0], (powers, total, target)
 
 
@@ -32,7 +34,10 @@ def _gradient(smoothing: float, saved: tuple, g: Float[Array, "*tokens"]) -> tup
 def cross_entropies(
     logits: Logits, target: Int[Array, "*tokens"], smoothing: float
 ) -> Float[Array, "*tokens"]:
-    """Of each token, against a target that gives the share `smoothing` to all words evenly."""
+    """Of each token, against a target that gives the share `smoothing` to all words evenly.
+
+    `MASKED` logits get no share. They occur only in evaluation, and the gradient takes no account of them.
+    """
     return _cross_entropies(logits, target, smoothing)[0]
 
 

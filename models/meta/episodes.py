@@ -18,7 +18,7 @@ from compozoo.files import read_document, write_document
 from compozoo.models import word_classes
 from compozoo.models.featurizer import Prediction, TrainingData
 from compozoo.models.meta.lending import Lender, uncontradicted
-from compozoo.models.meta.symbols import Pair, Renaming, Symbols, invented, is_invented
+from compozoo.models.meta.symbols import Pair, Renaming, Symbols, invented, is_invented, meanings
 from compozoo.models.word_classes import ONE_WORD_ROWS, WordClasses
 from compozoo.models.words import WordConfig, WordFeaturizer
 
@@ -75,7 +75,7 @@ class EpisodeFeaturizer(WordFeaturizer):
 
     @abstractmethod
     def choose_library(self, train: list[Pair], rng: np.random.Generator) -> Sequence[Pair]:
-        """Always from train, whatever the episodes are drawn from."""
+        """From train or the word classes, whatever the episodes are drawn from."""
 
     def training_rows(self, data: TrainingData) -> Sequence[Example]:
         rows: Sequence[Example] = data.resources.get("commands", data.examples)
@@ -90,6 +90,9 @@ class EpisodeFeaturizer(WordFeaturizer):
         tokens = [token for group in groups for token in group.tokens]
         grown = replace(grown.knowing(words, tokens), groups=groups)
         library = grown.choose_library(as_pairs(data.examples), np.random.default_rng((data.seed, 5)))
+        trained = {word for example in data.examples for word in example.source.split()}
+        if absent := sorted(meanings(groups).keys() - trained):
+            logger.warning("Train lacks the class words %s. They will need --support.", ", ".join(absent))
         return replace(grown, library=tuple(dict.fromkeys(library)))
 
     def save(self, folder: Path) -> None:

@@ -99,7 +99,7 @@ class StudySetFeaturizer(EpisodeFeaturizer):
         for word in (word for word in c.always_study if word not in words):
             raise unknown("word in model.always_study:", word, words)
         chosen = [pair for word in c.always_study for pair in shortest_with(word, train, 1)]
-        if c.retrieve:
+        if c.retrieve and c.episodes == "permutation":  # a grammar's words have no classes to retrieve by
             classed = set(meanings(self.groups))
             if (most := max(len(classed.intersection(pair.source)) for pair in train)) > c.study > 0:
                 logger.warning(

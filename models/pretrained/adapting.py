@@ -85,6 +85,9 @@ def with_whole_words(pieces: Pieces, words: Words, most: int) -> Pieces:
     """Join the target words that save most pieces. Source words are left as pretraining knew them."""
     copied = {word.casefold() for word in words.sources}
     frequent = (word for word, count in words.targets.items() if count > 1 and word.casefold() not in copied)
+    if pieces.byte_level:  # there an added token also matches the start of a longer word
+        starts = {word[:end] for word in words.sources for end in range(len(word))}
+        frequent = (word for word in frequent if word not in starts)
     lengths = _split_up(pieces, frequent if most else ())
     best = sorted(lengths, key=lambda word: (-(lengths[word] - 1) * words.targets[word], word))[:most]
     if best:

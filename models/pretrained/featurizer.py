@@ -1,6 +1,6 @@
 """Subword pieces as tokens. It also carries the architecture, so that a run needs nothing from its origin."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -136,6 +136,10 @@ class PieceFeaturizer(Featurizer):
 
     def query(self, source: str) -> Item:
         return {"source": self._array(self.pieces.encode(self.prefix + normalize(source)), source)}
+
+    def check_sources(self, sources: Iterable[str]) -> None:
+        for source in sources if self.architecture.positions else ():
+            self.query(source)
 
     def item(self, example: Example) -> Item:
         target = self._array(self.places(self._target_rows(example)), example.target)

@@ -11,7 +11,6 @@ from typing import Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from flax import nnx
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from pydantic import Field, PositiveInt, field_validator
@@ -25,6 +24,7 @@ from compozoo.models.base import Loss, Model
 from compozoo.models.compilation import jit
 from compozoo.models.featurizer import Prediction, TrainingData
 from compozoo.models.layers.dense import Embedding, linear
+from compozoo.models.layers.losses import cross_entropies
 from compozoo.models.layers.noise import Noise
 from compozoo.models.search import DecodeConfig
 from compozoo.models.words import WordConfig, WordFeaturizer
@@ -153,7 +153,7 @@ class NSEN(Model):
             self._fit(batch["target"]),
         )
         losses, real = (
-            optax.softmax_cross_entropy_with_integer_labels(logits, target).mean(-1),
+            cross_entropies(logits, target, self.config.label_smoothing).mean(-1),
             target.any(-1),
         )
         return Loss(jnp.where(real, losses, 0).sum(), real.sum(dtype=jnp.float32))

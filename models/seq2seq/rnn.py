@@ -308,7 +308,8 @@ class RNN(Autoregressive):
         outputs = jax.tree.map(lambda x: x.swapaxes(0, 1), outputs)
         memory = memory if links is None else memory._replace(source=links.memory.source.swapaxes(0, 1))
         outputs = outputs._replace(feature=noise.dropout(outputs.feature, self.config.output_dropout))
-        return Forward(self._logits(outputs, memory), outputs.attention)
+        unseen = 0 if noise.active else source.shape[-1]  # train has no unseen word
+        return Forward(self._logits(outputs, memory, unseen), outputs.attention)
 
     def encode(self, batch: Batch) -> Memory:
         return self._encode(batch["source"], Noise())

@@ -233,15 +233,14 @@ class Transformer(Autoregressive):
         contexts = [Context(key_values, crossing) for key_values in memory.key_values]
         y, _, weights = self.decoder(x, target.positions, target.sees(target, causal=True), noise, contexts)
         assert weights is not None
-        return Forward(self._logits(y, memory, crossing, unseen=0), weights.mean(1))
+        unseen = 0 if noise.active else memory.source.shape[-1]  # train has no unseen word
+        return Forward(self._logits(y, memory, crossing, unseen), weights.mean(1))
 
     def encode(self, batch: Batch) -> Memory:
         return self._encode(batch["source"], Segments.of(batch["source"], END), Noise())
 
     def init_cache(self, memory: Memory, length: int) -> list[KeyValues]:
-        keys = memory.key_values[0].keys
-        empty = jnp.zeros((*keys.shape[:2], length, keys.shape[3]), keys.dtype)
-        return [KeyValues(empty, empty) for _ in range(self.config.layers)]
+        return [memory.key_values[0].empty(length) for _ in range(self.config.layers)]
 
     def decode_step(
         self, memory: Memory, cache: list[KeyValues], token: Int[Array, " batch"], position: Int[Array, ""]

@@ -224,3 +224,8 @@ def test_a_barred_grammar_is_never_drawn(monkeypatch):
     featurizer = fit(train, name="mlc", episodes="grammars", study=4, grammars=grammars).featurizer
     shown = [pair for row in drawn(featurizer, train, 5) for pair in study(featurizer, row["source"])[1]]
     assert len(shown) == 20 and all(set(source) <= set(GOLD.primitives) for source, _ in shown)
+
+
+def test_a_model_trained_on_grammars_has_pairs_to_study_whatever_it_retrieves():
+    train = rows("dax = RED\ndax fep = RED RED RED")
+    assert len(fit(train, name="mlc", episodes="grammars", retrieve=1).featurizer.library) == 2

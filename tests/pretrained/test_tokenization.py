@@ -117,3 +117,13 @@ def test_a_text_past_the_positions_of_bart_is_never_cut(fit):
     assert featurizer.output_length(Example("jump", "x " * 50)) is None
     with pytest.raises(UserError, match="positions for only 48"):
         featurizer.query("x " * 50)
+
+
+def test_bart_joins_no_word_that_starts_a_source_word(fit):
+    featurizer = fit("bart", [("admired", "admire I_JUMP")] * 2, whole_words=2)
+    assert [piece.text for piece in featurizer.pieces.added if piece.kind == "joined"] == ["I_JUMP"]
+
+
+def test_a_source_too_long_for_bart_is_found_before_training(fit):
+    with pytest.raises(UserError, match="Nothing is cut"):
+        fit("bart").check_sources(["jump " * 2000])
