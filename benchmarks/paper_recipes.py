@@ -5,7 +5,6 @@ The network and its vocabulary are whole. The batch is cut to two rows, so that 
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,7 @@ def take_steps(config: Config, benchmark: Benchmark) -> dict[str, Any]:
     devices, data = Devices.open(config.devices), training_data(config, benchmark)
     trainer, state, _ = start.fresh(config, data, devices)
     featurizer, before = trainer.blueprint.featurizer, jax.tree.map(np.array, state.weights)
-    some = replace(data, examples=data.examples[:: max(len(data.examples) // _ROWS, 1)])
+    some = data._replace(examples=data.examples[:: max(len(data.examples) // _ROWS, 1)])
     source = featurizer.batches(featurizer.training_rows(some), batch_spec(config, devices))
     state, metrics = trainer.advance(state, stack_steps(source, range(_STEPS), _STEPS), range(_STEPS))
     moved = any((before[name] != state.weights[name]).any() for name in trainer.trained)

@@ -1,7 +1,9 @@
 """Writing files whole or not at all, and JSON documents that carry a format version."""
 
+import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,15 @@ import platformdirs
 
 from compozoo.errors import UserError
 
+_LONGEST_NAME = 120
+
 
 def write_text(path: Path, text: str) -> None:
     """Replace `path` in one step, so that a crash leaves either the old file or the new one."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_text(text, encoding="utf-8", newline="\n")
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
@@ -44,6 +52,15 @@ def read_document(path: Path, version: int) -> dict[str, Any]:
             f"{path} has format version {found}, and this compozoo reads up to {version}. Upgrade compozoo."
         )
     return content
+
+
+def folder_name(name: str) -> str:
+    """A recipe's or a SPEC's name as one part of a path."""
+    safe = re.sub(r"[^\w.=-]+", "-", name).strip("-.")
+    if safe and len(safe.encode()) <= _LONGEST_NAME:
+        return safe
+    start = safe.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
+    return f"{start}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def cache_folder() -> Path:

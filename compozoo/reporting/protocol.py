@@ -10,11 +10,20 @@ from compozoo.errors import UserError
 from compozoo.reporting.records import Record
 
 
+def _last_part(run: str) -> str:
+    from compozoo.models.pretrained import hub
+
+    return hub.settled(run) if run.startswith(hub.PREFIX) else f"./{PurePath(run).name}"
+
+
 def comparable_settings(settings: Mapping[str, Any]) -> Tree:
     from compozoo.config.resolve import is_incidental
     from compozoo.runs.record import without_folders
 
-    flat = without_folders(flatten(settings))
+    flat = flatten(settings)
+    # A recipe may name a run by a relative path, of which the record keeps the last part.
+    runs = {key: _last_part(flat[key]) for key in ("init_from", "decode.fallback") if flat.get(key)}
+    flat = without_folders(flat | runs)
     return {key: v for key, v in flat.items() if key not in ("seed", "data.name") and not is_incidental(key)}
 
 
@@ -59,7 +68,8 @@ def departures(record: Record) -> str:
 def _data_identity(record: Record) -> Any:
     """What all seeds share. The seed divides a single file, and picks a dev split cut from train."""
     splits = record.data_hashes
-    if record.data.startswith("./") and PurePath(record.data).suffix[1:].isalpha():
+    named_like_a_file = record.data.startswith("./") and PurePath(record.data).suffix[1:].isalpha()
+    if record.split_by_seed or named_like_a_file:  # an older record has only the name to go by
         return record.data, {name: split["rows"] for name, split in splits.items()}
     return record.data, splits[record.split] if record.config["data"]["dev_fraction"] else splits
 

@@ -1,7 +1,5 @@
 """Run records, read for tables: where they are kept, and which may be averaged."""
 
-import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from compozoo.errors import UserError
+from compozoo.files import folder_name
 from compozoo.runs.record import read_record, write_record
 
 FIRST_REPORTED_SEED = 100
-_LONGEST_NAME = 120
 
 
 class _Fields(BaseModel):
@@ -63,6 +61,7 @@ class Record(Tally):
     seconds: Seconds
     hardware: Hardware
     data_hashes: dict[str, dict[str, Any]]
+    split_by_seed: bool = False
     config_hash: str
     config: dict[str, Any]
 
@@ -77,19 +76,16 @@ def load_record(path: Path) -> Record:
 
 
 def find_records(place: Path) -> list[Record]:
-    """The records of the run folders under `place`, and copies named `seed-N.json`. Or one file."""
+    """The records of the run folders under `place`, and copies named `seed-N.json`. Or one file.
+
+    A run's stages are part of it, and no runs of their own.
+    """
     if place.is_file():
         return [load_record(place)]
-    return [load_record(path) for path in sorted([*place.rglob("result.json"), *place.rglob("seed-*.json")])]
-
-
-def folder_name(name: str) -> str:
-    """A recipe's or a SPEC's name as one part of a path."""
-    safe = re.sub(r"[^\w.=-]+", "-", name).strip("-.")
-    if safe and len(safe.encode()) <= _LONGEST_NAME:
-        return safe
-    start = safe.encode()[: _LONGEST_NAME - 9].decode(errors="ignore")
-    return f"{start}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    runs = {path.parent for path in place.rglob("run.json")}
+    stages = {run for run in runs if run.parent.parent in runs and run.parent.name == "stages"}
+    paths = sorted([*place.rglob("result.json"), *place.rglob("seed-*.json")])
+    return [load_record(path) for path in paths if path.parent not in stages]
 
 
 def check_reported(records: Iterable[Record]) -> None:

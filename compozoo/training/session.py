@@ -2,36 +2,32 @@
 
 import logging
 import os
-import re
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from compozoo.config.data import load_benchmark, training_data
-from compozoo.config.resolve import changed, config_hash, load_config
+from compozoo.config.resolve import changed, load_config
 from compozoo.config.schema import Config
-from compozoo.config.stages import knowledge_from_stages, stage_configs
+from compozoo.config.stages import stage_configs
 from compozoo.data_pipelines.batching import BatchSpec
-from compozoo.data_pipelines.examples import Benchmark, fingerprint, normalize
+from compozoo.data_pipelines.examples import Benchmark, fingerprint
 from compozoo.devices import memory
 from compozoo.devices.mesh import Devices
 from compozoo.errors import TrainingError
-from compozoo.evaluation.ceiling import ceiling, warn_if_capped
-from compozoo.evaluation.evaluation import Evaluation, evaluate
 from compozoo.evaluation.run import Run, load
+from compozoo.files import folder_name
 from compozoo.messages import show_messages
-from compozoo.models.featurizer import Featurizer
 from compozoo.models.pretrained import hub
-from compozoo.runs import provenance
 from compozoo.runs.checkpoints import Checkpoints
 from compozoo.runs.folder import Manifest, RunFolder
-from compozoo.runs.record import write_record
 from compozoo.training import start
+from compozoo.training.data_warnings import warn_about_data
 from compozoo.training.loop import Loop, Stopwatch
 from compozoo.training.monitor import Monitor
-from compozoo.training.stages import stage_records, train_stages
+from compozoo.training.result import conclude
+from compozoo.training.stages import train_stages
 
 logger = logging.getLogger(__name__)
 _CPU_MICROBATCH_TOKENS = 1600
@@ -80,8 +76,7 @@ def with_flags(
 
 def default_folder(config: Config) -> Path:
     data = Path(config.data.name).resolve().name if os.path.lexists(config.data.name) else config.data.name
-    names = (re.sub(r"[^\w.=-]+", "-", name).strip("-.") for name in (config.recipe, data))
-    return Path("runs", *names, f"seed-{config.seed}")
+    return Path("runs", folder_name(config.recipe), folder_name(data), f"seed-{config.seed}")
 
 
 def batch_spec(config: Config, devices: Devices) -> BatchSpec:
@@ -121,7 +116,7 @@ def train_config(
         try:
             with memory.explained(memory.TRAINING_ADVICE):
                 steps = _fit(manifest.config, benchmark, folder, devices, monitor, stopwatch, origin)
-            return _conclude(_open(folder, config), manifest, benchmark, steps, stopwatch)
+            return conclude(_open(folder, config), manifest, benchmark, steps, stopwatch)
         except TrainingError as error:
             if devices.writes:
                 with suppress(OSError):  # a full disk may be the very failure
@@ -178,71 +173,7 @@ def _fit(
         devices.write_once(lambda: trainer.blueprint.featurizer.save(folder.featurizer))
     logger.info("%s parameters; saving to %s", f"{trainer.blueprint.parameter_count:,}", folder.path)
     featurizer, stopwatch.earlier = trainer.blueprint.featurizer, progress.seconds
-    _warn_about_data(featurizer, benchmark, config.decode.max_length)
+    warn_about_data(config, featurizer, benchmark)
     source = featurizer.batches(featurizer.training_rows(data), batch_spec(config, devices))
     Loop(trainer, state, progress, folder, monitor, stopwatch).run(source)
     return progress.step
-
-
-def _warn_about_data(featurizer: Featurizer, benchmark: Benchmark, max_length: int) -> None:
-    split = benchmark.headline_split
-    if split == "train":
-        logger.warning("%s has only a train split, so the score is on the rows trained on.", benchmark.name)
-    elif split != "seen":  # an auxiliary task is scored on a sample of its own train
-        seen = {(normalize(example.source), normalize(example.target)) for example in benchmark["train"]}
-        if repeated := sum(
-            (normalize(row.source), normalize(row.target)) in seen for row in benchmark[split]
-        ):
-            logger.warning("%d of %d %s rows are also in train.", repeated, len(benchmark[split]), split)
-    warn_if_capped(ceiling(featurizer, benchmark[split], max_length), split, max_length)
-
-
-def _conclude(run: Run, manifest: Manifest, benchmark: Benchmark, steps: int, stopwatch: Stopwatch) -> Run:
-    """Score the selected checkpoint. The record is written last, and marks the run as finished."""
-    folder, split = RunFolder(run.path), benchmark.headline_split
-    with stopwatch("evaluation"):
-        evaluation = evaluate(run.predictor, benchmark, split)
-
-    def write() -> None:
-        if split not in benchmark.confidential:
-            evaluation.write_texts(folder.predictions / f"{split}.txt")
-            evaluation.write_details(folder.predictions / f"{split}.jsonl")
-        write_record(folder.result, _record(run, manifest, evaluation, steps, stopwatch))
-
-    run.devices.write_once(write)
-    return run
-
-
-def _record(
-    run: Run, manifest: Manifest, evaluation: Evaluation, steps: int, stopwatch: Stopwatch
-) -> dict[str, Any]:
-    config = manifest.config
-    knowledge = [
-        name
-        for part in [config, *([run.fallback.config] if run.fallback else [])]
-        for name in (*part.extra_knowledge, *part.data.resources, *["pretraining"] * bool(part.init_from))
-    ]
-    return {
-        "recipe": config.recipe,
-        "tier": config.tier,
-        "data": config.data.name,
-        "seed": config.seed,
-        **evaluation.as_dict(),
-        "extra_knowledge": list(dict.fromkeys(knowledge + knowledge_from_stages(config))),
-        **stage_records(config, RunFolder(run.path)),
-        "selected_on": config.train.select,
-        "selected_step": run.step,
-        "steps": steps,
-        "examples_seen": steps * config.train.batch_size,
-        "parameters": run.blueprint.parameter_count,
-        "seconds": stopwatch.read(),
-        "peak_memory_gb": provenance.peak_memory_gb(),
-        "hardware": {"device": run.devices.kind, "devices": run.devices.count, **provenance.machine()},
-        "xla_flags": os.environ.get("XLA_FLAGS", ""),
-        "date": datetime.now(UTC).date().isoformat(),
-        "commit": provenance.commit(),
-        "versions": provenance.versions(),
-        "data_hashes": manifest.data,
-        "config_hash": config_hash(config),
-        "config": config.model_dump(mode="json"),
-    }

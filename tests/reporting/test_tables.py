@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from compozoo.config.recipes import table_files
+from compozoo.config.resolve import load_config
 from compozoo.data_pipelines.catalog import CATALOG
 from compozoo.errors import UserError
 from compozoo.reporting import sheets
+from compozoo.reporting.protocol import changed_settings
+from compozoo.reporting.records import find_records
 from compozoo.reporting.summaries import Scores
 from compozoo.reporting.tables.cells import agree, fill_cells
 from compozoo.reporting.tables.layout import FORMATS
@@ -201,3 +204,18 @@ def test_a_markdown_parser_reads_any_cell_back(text):
         [("text", text)],
         [("text", "end")],
     ]
+
+
+def test_a_run_s_stages_are_not_counted_as_runs(tmp_path):
+    record = put_record(tmp_path / "store", 500)
+    for run in (tmp_path / "runs/seed-100", tmp_path / "runs/seed-100/stages/first"):
+        run.mkdir(parents=True)
+        (run / "run.json").touch()
+        (run / "result.json").write_bytes(record.read_bytes())
+    assert [found.path.parent.name for found in find_records(tmp_path / "runs")] == ["seed-100"]
+
+
+def test_a_run_named_by_a_relative_path_is_the_one_in_the_record():
+    recipe = load_config("lstm/scan", {"init_from": "runs/first"}).model_dump(mode="json")
+    assert not changed_settings(recipe, recipe | {"init_from": "./first"})
+    assert changed_settings(recipe, recipe | {"init_from": "./second"})

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from compozoo.config.recipes import flatten, read_recipe, recipe_files
 from compozoo.data_pipelines.catalog import CATALOG
 from compozoo.errors import UserError, unknown
+from compozoo.files import folder_name
 from compozoo.reporting.protocol import as_text
-from compozoo.reporting.records import FIRST_REPORTED_SEED, folder_name
+from compozoo.reporting.records import FIRST_REPORTED_SEED
 from compozoo.reporting.tables.spec import Column, Figure, Row, Spec
 
 TIERS = ("desk", "paper")

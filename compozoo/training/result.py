@@ -1,0 +1,68 @@
+"""The end of a run: its score, its predictions and its record."""
+
+import os
+from datetime import UTC, datetime
+from typing import Any
+
+from compozoo.config.resolve import config_hash
+from compozoo.config.stages import knowledge_from_stages
+from compozoo.data_pipelines.examples import Benchmark
+from compozoo.evaluation.evaluation import Evaluation, evaluate
+from compozoo.evaluation.run import Run
+from compozoo.runs import provenance
+from compozoo.runs.folder import Manifest, RunFolder
+from compozoo.runs.record import write_record
+from compozoo.training.loop import Stopwatch
+from compozoo.training.stages import stage_records
+
+
+def conclude(run: Run, manifest: Manifest, benchmark: Benchmark, steps: int, stopwatch: Stopwatch) -> Run:
+    """Score the selected checkpoint. The record is written last, and marks the run as finished."""
+    folder, split = RunFolder(run.path), benchmark.headline_split
+    with stopwatch("evaluation"):
+        evaluation = evaluate(run.predictor, benchmark, split)
+
+    def write() -> None:
+        if split not in benchmark.confidential:
+            evaluation.write_texts(folder.predictions / f"{split}.txt")
+            evaluation.write_details(folder.predictions / f"{split}.jsonl")
+        record = _record(run, manifest, evaluation, steps, stopwatch)
+        write_record(folder.result, record | {"split_by_seed": benchmark.whole is not None})
+
+    run.devices.write_once(write)
+    return run
+
+
+def _record(
+    run: Run, manifest: Manifest, evaluation: Evaluation, steps: int, stopwatch: Stopwatch
+) -> dict[str, Any]:
+    config = manifest.config
+    knowledge = [
+        name
+        for part in [config, *([run.fallback.config] if run.fallback else [])]
+        for name in (*part.extra_knowledge, *part.data.resources, *["pretraining"] * bool(part.init_from))
+    ]
+    return {
+        "recipe": config.recipe,
+        "tier": config.tier,
+        "data": config.data.name,
+        "seed": config.seed,
+        **evaluation.as_dict(),
+        "extra_knowledge": list(dict.fromkeys(knowledge + knowledge_from_stages(config))),
+        **stage_records(config, RunFolder(run.path)),
+        "selected_on": config.train.select,
+        "selected_step": run.step,
+        "steps": steps,
+        "examples_seen": steps * config.train.batch_size,
+        "parameters": run.blueprint.parameter_count,
+        "seconds": stopwatch.read(),
+        "peak_memory_gb": provenance.peak_memory_gb(),
+        "hardware": {"device": run.devices.kind, "devices": run.devices.count, **provenance.machine()},
+        "xla_flags": os.environ.get("XLA_FLAGS", ""),
+        "date": datetime.now(UTC).date().isoformat(),
+        "commit": provenance.commit(),
+        "versions": provenance.versions(),
+        "data_hashes": manifest.data,
+        "config_hash": config_hash(config),
+        "config": config.model_dump(mode="json"),
+    }
