@@ -92,7 +92,7 @@ def test_partners_follow_the_softmax_and_the_uniform_share():
 
 @pytest.mark.parametrize(
     ("key", "value", "message"),
-    [("model.base.name", "qcfg", "must be a seq2seq model"), ("model.base.hiden", 3, "model.base.hiden")],
+    [("model.base.name", "qcfg", "an autoregressive seq2seq"), ("model.base.hiden", 3, "model.base.hiden")],
 )
 def test_bad_base(key, value, message):
     with pytest.raises(UserError, match=message):

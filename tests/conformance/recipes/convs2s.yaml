@@ -5,4 +5,5 @@ model:
   encoder: [{count: 1, channels: 16, kernel: 3}, {count: 1, channels: 24, kernel: 2}]
   max_positions: 100
   dropout: 0.0
-train: {steps: 300}
+train: {steps: 600}
+optimizer: {learning_rate: 0.01}
