@@ -51,7 +51,7 @@ rows:
       scan/length: cgps/scan-length-paper
     published: [98.8±1.4, 99.7±0.4, 100.0±0.0, 83.2±13.2, 89.3±5.5, 99.7±0.5, 20.3±1.1, 2.0±0.7]
   Equivariant:
-    recipe: equivariant/scan
+    recipe: {scan: equivariant/scan, scan/template_around_right: equivariant/scan-around-right}
     paper_recipe:
       scan: equivariant/scan-paper
       scan/template_around_right: equivariant/scan-around-right-paper

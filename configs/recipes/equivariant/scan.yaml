@@ -1,4 +1,4 @@
-description: An LSTM equivariant to SCAN's verbs and directions, for every split
+description: An LSTM equivariant to SCAN's verbs and directions
 extends: equivariant/default
 model: {word_classes: [verbs, directions], channels: 8}
 data: {name: scan/addprim_jump, resources: [word_classes]}
