@@ -1,0 +1,99 @@
+"""Runs each page's commands and Python in order, with two steps of training and 200 rows of each split."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from compozoo.config import resolve
+from compozoo.config.recipes import merge
+from compozoo.data_pipelines.examples import Benchmark
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^```(sh|bash|console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())
+]
+# These install or launch, or work on the checkout itself.
+NOT_OURS = re.compile(r"(make|pip|srun|gcloud|python -m) ")
+# These need an accelerator or a cluster, or train in other processes. Only their arguments are checked.
+CHECKED_ONLY = re.compile(r"platform=gpu|--coordinator|--seeds|flan-t5-base|^reproduce (?!.*--no-run)")
+DEMO = "compozoo train cgps/scan --data scan/addprim_jump"
+
+
+def statements(language, block):
+    if language == "console":
+        block = "\n".join(line[2:] for line in block.splitlines() if line.startswith("$ "))
+    block = re.sub(r"^make demo.*", DEMO, re.sub(r"\\\n|&&\n", " ", block), flags=re.MULTILINE)
+    for statement in re.findall(r"^for .*?^done|^[^#\n][^\n]*", block, re.MULTILINE | re.DOTALL):
+        if not NOT_OURS.match(statement):
+            yield from statement.split(" && ")
+
+
+def calls(statement):
+    """Run it in a shell where `compozoo` only reports its arguments."""
+    script = f'compozoo() {{ printf "%s\\0" "$@"; echo; }}\n{statement}'
+    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True, check=True)
+    return [line.split("\0")[:-1] for line in done.stdout.splitlines()]
+
+
+@pytest.fixture
+def small_project(tmp_path, monkeypatch):
+    """The files that the pages take a user to have."""
+    read, validate = Benchmark.__getitem__, resolve.validate
+
+    def some_rows(benchmark, split):
+        rows = read(benchmark, split)
+        # The shortest rows of train are where word classes and lexicons come from.
+        short = sorted(rows, key=lambda row: len(row.source))[:60] if len(rows) > 200 else []
+        return list(dict.fromkeys([*short, *rows[:: -(-len(rows) // 140)]]))
+
+    def briefly(tree):
+        train = {"steps": min(tree.get("train", {}).get("steps", 2), 2), "buckets": 1}
+        return validate(merge(tree, {"train": train, "decode.max_length": 24}))
+
+    monkeypatch.setattr(Benchmark, "__getitem__", some_rows)
+    monkeypatch.setattr(resolve, "validate", briefly)
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    colours = {"dax": "RED", "wif": "BLUE", "lug": "GREEN", "zup": "YELLOW"}
+    phrases = colours | {f"{word} twice": f"{colour} {colour}" for word, colour in colours.items()}
+    pairs = phrases | {f"{a} and {b}": f"{x} {y}" for a, x in phrases.items() for b, y in phrases.items()}
+    for name in ("my.tsv", "my-pairs.tsv"):
+        Path(name).write_text("".join(f"{source}\t{target}\n" for source, target in pairs.items()))
+    return monkeypatch
+
+
+def prepare_scoring(arguments):
+    """A system's output, as long as the gold file that the command names."""
+    from compozoo import load_data
+
+    gold = arguments[arguments.index("--gold") + 1]
+    if gold.endswith(".tsv"):
+        Path(gold).write_text("A cat ran .\tcat ( 1 ) ; run ( 2 ) AND agent ( 2 , 1 )\n")
+    rows = load_data(gold).rows("gen" if "gen" in arguments else None)
+    Path("out.txt").write_text("".join(f"{row.target}\n" for row in rows))
+
+
+@pytest.mark.slow
+@pytest.mark.data
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_a_page_s_commands_run(page, small_project, cli):
+    ran = 0
+    for language, block in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(block, {})
+            continue
+        for arguments in (call for statement in statements(language, block) for call in calls(statement)):
+            if CHECKED_ONLY.search(" ".join(arguments)):
+                arguments += ["--show-config"] if arguments[0] == "train" else ["--dry-run", "--timing", "0"]
+            if arguments[0] == "score":
+                prepare_scoring(arguments)
+            if arguments[0] == "conformance":
+                continue  # it needs its recipe's full steps, which tests/conformance gives it
+            outcome = cli(*arguments)
+            assert outcome.code == 0, f"compozoo {shlex.join(arguments)}\n{outcome.err}"
+            ran += 1
+    assert ran or page.stem == "speed"
