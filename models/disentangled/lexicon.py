@@ -23,7 +23,7 @@ from compozoo.models.layers.alignment import attention_by_word
 from compozoo.models.layers.dense import Fixed, linear
 from compozoo.models.layers.noise import Noise
 from compozoo.models.seq2seq.rnn import RNN, Memory, Outputs, RNNConfig, RNNFeaturizer
-from compozoo.settings import Rate
+from compozoo.settings import Share
 
 FORMAT_VERSION = 1
 
@@ -36,8 +36,11 @@ class LexiconConfig(RNNConfig):
     lexicon: Rule = "simple"
     most_words: PositiveInt = 3
     """Under the `simple` rule, a token that more words than this would claim goes to none of them."""
-    word_dropout: Rate = 0.0
-    """How often training hides from the encoder a word that has an entry. The paper never does."""
+    word_dropout: Share = 0.0
+    """How often training hides from the encoder a word that has an entry. The paper never does.
+
+    At 1 their vectors are never trained, so they are hidden in prediction too.
+    """
 
 
 @dataclass(frozen=True)
@@ -82,12 +85,12 @@ class LexiconLSTM(RNN):
     def _embed(
         self, source: Int[Array, "batch source"], noise: Noise
     ) -> Float[Array, "batch source embedding"]:
-        x = self.source_embedding(source)
-        if not (noise.active and self.config.word_dropout):
-            return x
-        hidden = noise.coin(source.shape, self.config.word_dropout) & (
-            self.translations[...][source] >= SPECIALS
-        )
+        x, share = self.source_embedding(source), self.config.word_dropout
+        hidden = self.translations[...][source] >= SPECIALS
+        if share < 1:
+            if not (noise.active and share):
+                return x
+            hidden &= noise.coin(source.shape, share)
         return jnp.where(hidden[..., None], 0, x)
 
     def _logits(self, outputs: Outputs, memory: Memory, unseen: int = 0) -> Float[Array, "batch time words"]:

@@ -62,6 +62,15 @@ def test_with_its_gate_open_the_lexicon_model_writes_translations_of_what_it_att
     np.testing.assert_allclose(written, kept / kept.sum(1, keepdims=True), atol=1e-4)
 
 
+@pytest.mark.parametrize(("word_dropout", "alike"), [(1.0, True), (0.9, False)])
+def test_words_that_are_always_hidden_look_alike_to_the_encoder_in_prediction(word_dropout, alike):
+    examples = rows("a = A \n b = B \n c = C \n a then b = A B \n b then c = B C \n c then a = C A")
+    blueprint = fit(examples, name="lexicon", hidden=8, layers=1, feed_token=False, word_dropout=word_dropout)
+    batch = pad([blueprint.featurizer.item(row) for row in examples[3:5]])
+    attention = fresh(blueprint).forward(batch, Noise()).attention
+    assert np.allclose(attention[0], attention[1], atol=1e-6) == alike
+
+
 @pytest.mark.parametrize("positions", ["relative", "absolute"])
 def test_dangles_sampled_loss_averages_to_the_full_one(positions):
     examples = rows("a b c = X Y Z Y X X \n b = Z")
