@@ -1,6 +1,6 @@
 """SRN, GRU and LSTM cells, and layers that run them over padded sequences."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,13 @@ from compozoo.models.layers.scan import Map, Products, scan
 CellKind = Literal["srn", "gru", "lstm"]
 CellState = tuple[Float[Array, "batch hidden"], ...]
 """The output, and for an LSTM its memory cell too."""
+
+
+class Restarts(NamedTuple):
+    """For rows of several sequences: where each begins, and its first output and memory if not zero."""
+
+    where: Bool[Array, "batch time"]
+    value: Float[Array, "batch time hidden"] | None = None
 
 
 class Cell(nnx.Module):
@@ -71,18 +78,22 @@ class Cell(nnx.Module):
         state: CellState | None = None,
         *,
         reverse: bool = False,
+        restarts: Restarts | None = None,
     ) -> tuple[Float[Array, "batch time hidden"], CellState]:
         """Every output and the last state. Where `real` is false, the state passes through unchanged."""
 
         def step(
-            products: Products, old: CellState, now: tuple[Array, Array | None]
+            products: Products, old: CellState, now: tuple[Array, Array | None, Restarts | None]
         ) -> tuple[CellState, Array]:
+            if (restart := now[2]) is not None:
+                value = 0 if restart.value is None else restart.value
+                old = tuple(jnp.where(restart.where[:, None], value, part) for part in old)
             new = self.update(old, now[0], products["state"](old[0]))
             if (is_real := now[1]) is not None:
                 new = tuple(jnp.where(is_real[:, None], a, b) for a, b in zip(new, old, strict=True))
             return new, new[0]
 
-        inputs = affine(x, *self.input_map).swapaxes(0, 1), None if real is None else real.T
+        inputs = jax.tree.map(lambda y: y.swapaxes(0, 1), (affine(x, *self.input_map), real, restarts))
         first, kernels = state or self.zero_state(len(x)), {"state": self.state_map}
         last, outputs = scan(step, kernels, first, inputs, length=x.shape[1], reverse=reverse)
         return outputs.swapaxes(0, 1), last
@@ -98,7 +109,13 @@ class Bidirectional(nnx.Module):
         self.backward = Cell(kind, inputs, hidden, rngs, init)
 
     def __call__(
-        self, x: Float[Array, "batch time inputs"], real: Bool[Array, "batch time"]
+        self,
+        x: Float[Array, "batch time inputs"],
+        real: Bool[Array, "batch time"],
+        restarts: tuple[Restarts | None, Restarts | None] = (None, None),
     ) -> tuple[Float[Array, "batch time 2*hidden"], CellState]:
-        both = self.forward(x, real), self.backward(x, real, reverse=True)
+        both = (
+            self.forward(x, real, restarts=restarts[0]),
+            self.backward(x, real, reverse=True, restarts=restarts[1]),
+        )
         return jax.tree.map(lambda *halves: jnp.concatenate(halves, -1), *both)

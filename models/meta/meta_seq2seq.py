@@ -18,7 +18,7 @@ from compozoo.models.base import Capabilities, Loss
 from compozoo.models.layers.alignment import masked_softmax
 from compozoo.models.layers.dense import Embedding, linear
 from compozoo.models.layers.noise import Noise
-from compozoo.models.layers.recurrent import Bidirectional, Cell, CellState
+from compozoo.models.layers.recurrent import Bidirectional, Cell, CellState, Restarts
 from compozoo.models.meta.support_sets import SupportSetConfig, SupportSetFeaturizer
 from compozoo.settings import Rate
 
@@ -42,6 +42,16 @@ def _flat(x: Int[Array, "*rows length"]) -> Int[Array, "rows length"]:
     return x.reshape(-1, x.shape[-1])
 
 
+def _starts(tokens: Int[Array, "*rows length"]) -> Bool[Array, "*rows length"]:
+    return (jnp.roll(tokens, 1, -1) == END).at[..., 0].set(True) & (tokens != PAD)
+
+
+def _owners(tokens: Int[Array, "episodes rows length"], pairs: int) -> Bool[Array, "episodes tokens pairs"]:
+    """Which pair each token of chained targets belongs to."""
+    number = _starts(tokens).reshape(len(tokens), -1).cumsum(1) - 1
+    return number[..., None] == jnp.arange(pairs)
+
+
 class Reader(nnx.Module):
     """A BiLSTM whose top layer's two directions are summed."""
 
@@ -60,6 +70,20 @@ class Reader(nnx.Module):
         states, final = (jnp.add(*jnp.split(both, 2, -1)) for both in (x, last[0]))
         return states.reshape(*tokens.shape, -1), final.reshape(*tokens.shape[:2], -1)
 
+    def chained(
+        self, tokens: Int[Array, "episodes rows length"], pairs: int, noise: Noise
+    ) -> Float[Array, "episodes pairs hidden"]:
+        """The last states alone, where a row holds several sequences."""
+        rows = _flat(tokens)
+        x, starts, ends = self.embedding(rows), _starts(rows), rows == END
+        for layer in self.layers:
+            x, _ = layer(noise.dropout(x, self.dropout), rows != PAD, (Restarts(starts), Restarts(ends)))
+        forward, backward = jnp.split(x, 2, -1)
+        last = (forward * ends[..., None] + backward * starts[..., None]).reshape(
+            len(tokens), -1, forward.shape[-1]
+        )
+        return _owners(tokens, pairs).swapaxes(1, 2).astype(x.dtype) @ last
+
 
 class Encoder(nnx.Module):
     def __init__(self, config: MetaSeq2SeqConfig, featurizer: SupportSetFeaturizer, rngs: nnx.Rngs) -> None:
@@ -75,11 +99,11 @@ class Encoder(nnx.Module):
         count, length = queries.shape[1], max(queries.shape[2], shown.shape[2])
         both = [jnp.pad(x, ((0, 0), (0, 0), (0, length - x.shape[2]))) for x in (queries, shown)]
         states, finals = self.sources(jnp.concatenate(both, 1), noise)
-        states, keys, values = (
-            states[:, :count, : queries.shape[2]],
-            finals[:, count:],
-            self.targets(answers, noise)[1],
-        )
+        states, keys = states[:, :count, : queries.shape[2]], finals[:, count:]
+        if answers.shape[1] < shown.shape[1]:
+            values = self.targets.chained(answers, shown.shape[1], noise)
+        else:
+            values = self.targets(answers, noise)[1]
         scores = jnp.einsum("eqlh,esh->eqls", states, keys) * self.scale
         weights = masked_softmax(scores, (shown != PAD).any(-1)[:, None, None])
         found = jnp.einsum("eqls,esh->eqlh", weights, values)
@@ -101,21 +125,45 @@ class MetaSeq2Seq(Autoregressive):
         self.readout = linear(2 * size, size, rngs) if config.decoder_attention else None
         self.output = linear(size, len(featurizer.target), rngs)
 
+    def _read_out(
+        self,
+        x: Float[Array, "batch target hidden"],
+        contexts: Float[Array, "batch source hidden"],
+        visible: Bool[Array, "batch #target source"],
+    ) -> Forward:
+        if self.readout is None:
+            return Forward(self.output(x))
+        weights = masked_softmax(x @ contexts.swapaxes(1, 2) * x.shape[-1] ** -0.5, visible)
+        x = jnp.tanh(self.readout(jnp.concatenate([x, weights @ contexts], -1)))
+        return Forward(self.output(x), weights)
+
     def _decode(
         self, memory: Memory, states: list[CellState], previous: Int[Array, "batch target"], noise: Noise
     ) -> tuple[Forward, list[CellState]]:
-        x, after, weights = self.embedding(previous), [], None
+        x, after = self.embedding(previous), []
         for cell, state in zip(self.decoder, states, strict=True):
             x, state = cell(noise.dropout(x, self.config.dropout), state=state)
             after.append(state)
-        if self.readout is not None:
-            scores = x @ memory.contexts.swapaxes(1, 2) * x.shape[-1] ** -0.5
-            weights = masked_softmax(scores, memory.real[:, None])
-            x = jnp.tanh(self.readout(jnp.concatenate([x, weights @ memory.contexts], -1)))
-        return Forward(self.output(x), weights), after
+        return self._read_out(x, memory.contexts, memory.real[:, None]), after
+
+    def _decode_chained(
+        self, memory: Memory, target: Int[Array, "episodes rows length"], noise: Noise
+    ) -> Float[Array, "episodes*rows length words"]:
+        episodes, rows, size = len(target), _flat(target), self.config.hidden
+        owners = _owners(target, len(memory.last) // episodes)
+        first = owners.astype(memory.last.dtype) @ memory.last.reshape(episodes, -1, size)
+        restarts = Restarts(_starts(rows), first.reshape(*rows.shape, size))
+        x = self.embedding(self.previous_tokens(rows))
+        for cell in self.decoder:
+            x, _ = cell(noise.dropout(x, self.config.dropout), restarts=restarts)
+        visible = owners.repeat(memory.real.shape[1], -1) & memory.real.reshape(episodes, 1, -1)
+        x, contexts = (y.reshape(episodes, -1, size) for y in (x, memory.contexts))
+        return self._read_out(x, contexts, visible).logits.reshape(*rows.shape, -1)
 
     def forward(self, batch: Batch, noise: Noise) -> Forward:
         memory, previous = self.encoder(batch, noise), self.previous_tokens(_flat(batch["target"]))
+        if len(previous) < len(memory.last):
+            return Forward(self._decode_chained(memory, batch["target"], noise))
         return self._decode(memory, self.init_cache(memory, 0), previous, noise)[0]
 
     def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import PositiveInt
 
 from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Drawn, Item
 from compozoo.data_pipelines.examples import Example
+from compozoo.data_pipelines.vocabulary import END
 from compozoo.errors import UserError, unknown
 from compozoo.models.meta.episodes import EpisodeConfig, EpisodeFeaturizer, as_pairs, id_rows, shortest_with
 from compozoo.models.meta.symbols import Pair, Renaming, meanings, shuffle
@@ -27,6 +29,18 @@ class SupportSetConfig(EpisodeConfig):
     """What no episode shows: the true meanings of all class words at once, or of any word listed."""
     support_loss: bool = True
     """The support pairs are queries too."""
+    targets_per_row: PositiveInt = 1
+    """In training, join about this many targets end to end to save padding. The loss is the same."""
+
+
+def chain(pairs: Sequence[Pair], rows: int) -> list[list[Pair]]:
+    """Share pairs among rows so that their targets add up to about the same length."""
+    if rows >= len(pairs):
+        return [[pair] for pair in pairs]
+    chains: list[list[Pair]] = [[] for _ in range(rows)]
+    for pair in sorted(pairs, key=lambda pair: -len(pair.target)):
+        min(chains, key=lambda row: sum(len(other.target) + 1 for other in row)).append(pair)
+    return chains
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,7 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
     """A query is `source` [length], with `support_source` and `support_target` [pairs, length].
 
     All queries have the same support. In an episode, `source` and `target` are [queries, length].
+    With `targets_per_row`, targets have fewer rows, and the n-th target belongs to the n-th source.
     """
 
     config: SupportSetConfig
@@ -51,19 +66,22 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
             return [train[index] for index in rng.permutation(len(train))[: c.support]]
         return [pair for word in usual for pair in shortest_with(word, train, 1)]
 
-    def _arrays(self, support: Sequence[Pair]) -> Item:
-        sources, targets = ([pair[side] for pair in support] for side in (0, 1))
-        return {
-            "support_source": id_rows(self.source, sources),
-            "support_target": id_rows(self.target, targets),
-        }
+    def _arrays(self, pairs: Sequence[Pair], rows: int, prefix: str = "") -> Item:
+        chains = chain(pairs, rows)
+        sources = id_rows(self.source, [pair.source for row in chains for pair in row])
+        joined = [[n for pair in row for n in (*self.target.encode(pair.target), END)] for row in chains]
+        targets = np.zeros((len(joined), max(map(len, joined), default=1)), np.int32)
+        for row, tokens in zip(targets, joined, strict=True):
+            row[: len(tokens)] = tokens
+        return {f"{prefix}source": sources, f"{prefix}target": targets}
 
     def query(self, source: str) -> Item:
         return {"source": id_rows(self.source, [self.words(source)])[0], **self._support}
 
     @cached_property
     def _support(self) -> Item:
-        return self._arrays([*self.given, *self.library])
+        pairs = [*self.given, *self.library]
+        return self._arrays(pairs, len(pairs), "support_")
 
     def renaming(self, rng: np.random.Generator) -> Renaming:
         usual, hide = meanings(self.groups), self.config.hide
@@ -93,21 +111,23 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
                     f"Length episodes need targets on both sides of model.long_from ({c.long_from})."
                 )
         count, queries = min(count, len(shown)), min(c.queries, len(asked))
+        total = queries + count * c.support_loss
+        rows, support_rows = (ceil(n / c.targets_per_row) for n in (total, count))
 
         def episode(rng: np.random.Generator, _: int) -> Item:
             rename = self.renaming(rng)
             support = [rename(shown[index]) for index in rng.choice(len(shown), count, replace=False)]
             pairs = [rename(asked[index]) for index in rng.choice(len(asked), queries, replace=False)]
-            arrays = self._arrays(pairs + support * c.support_loss)
-            return {
-                "source": arrays["support_source"],
-                "target": arrays["support_target"],
-                **self._arrays(support),
-            }
+            arrays = self._arrays(pairs + support * c.support_loss, rows)
+            return {**arrays, **self._arrays(support, support_rows, "support_")}
 
         sources, targets = (1 + max(len(pair[side]) for pair in shown + asked) for side in (0, 1))
-        rows = queries + count * c.support_loss
-        largest = {"source": (rows, sources), "target": (rows, targets), "support_source": (count, sources)}
-        largest["support_target"] = count, 1 + max(len(pair.target) for pair in shown)
+        answers = 1 + max(len(pair.target) for pair in shown)
+        largest = {
+            "source": (total, sources),
+            "target": (rows, targets * c.targets_per_row),
+            "support_source": (count, sources),
+            "support_target": (support_rows, answers * c.targets_per_row),
+        }
         varying = ["target", "support_target"] if c.episodes == "random" else ["target"]
         return Drawn(episode, 1, largest, varying, spec)

@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import cycle, groupby
 
+import jax
 import numpy as np
 import pytest
 
@@ -104,6 +105,25 @@ def test_length_episodes_show_short_rows_and_ask_long_ones():
             [len(target) for _, target in pairs(featurizer, episode, p)] for p in ("support_", "")
         )
         assert (len(shown), len(asked)) == (100, 20) and max(shown) < 12 <= min(asked) <= max(asked) <= 22
+
+
+def test_joining_targets_changes_neither_the_loss_nor_its_gradient():
+    train, found = compozoo.load_data("scan/length")["train"][::40], []
+    model = {"name": "meta-seq2seq", "hidden": 8, "support": 7, "queries": 4, "sharpness": 20}
+    model |= {"word_classes": [{"walk": "I_WALK", "run": "I_RUN"}], "layers": 1}
+    for joined, shape in ((1, (11, 7)), (3, (4, 3))):
+        blueprint = fit(train, **model, targets_per_row=joined)
+        ((_, arrays),) = blueprint.featurizer.batches(train, BatchSpec(3, buckets=1, row_multiple=4))(0)
+        batch = {name: array[0] for name, array in arrays.items()}
+        assert (batch["target"].shape[1], batch["support_target"].shape[1]) == shape
+
+        def loss(weights, blueprint=blueprint, batch=batch):
+            return tuple(blueprint.build(weights).loss(batch, None, 0))
+
+        found.append(jax.jit(jax.value_and_grad(loss, has_aux=True))(blueprint.initial_weights(0)))
+    jax.tree.map(
+        lambda apart, joined: np.testing.assert_allclose(joined, apart, rtol=1e-3, atol=1e-4), *found
+    )
 
 
 def test_mutual_exclusivity_leaves_one_word_out_of_the_support():
