@@ -1,7 +1,6 @@
 description: A small Transformer on CFQ
 extends: transformer/default
-model: {width: 96, copy_source: false, attention_dropout: 0.0}
+model: {heads: 8, copy_source: false, attention_dropout: 0.0}
 data: {name: cfq/mcd1}
-train: {steps: 28000, eval_every: 7000}
-optimizer: {learning_rate: 0.003, weight_decay: 0.05}
+train: {steps: 8000, eval_every: 2000}
 decode: {max_length: 200}
