@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from pydantic import model_validator
 
 from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Item, Packed
 from compozoo.data_pipelines.examples import Example
@@ -29,6 +30,19 @@ class WordConfig(AutoregressiveConfig):
     def copies(self) -> bool:
         """Whether the model can write a source word, even an unseen one. Its vocabulary is then shared."""
         return False
+
+
+class TyingConfig(WordConfig):
+    """The settings of a model whose two sides can share their word vectors."""
+
+    tie_source: bool = False
+    """Use the target's table for the source too. Needs `shared_vocabulary`."""
+
+    @model_validator(mode="after")
+    def _check_tying(self) -> Self:
+        if self.tie_source and not (self.shared_vocabulary or self.copies):
+            raise ValueError("tie_source needs shared_vocabulary")
+        return self
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,13 @@ from compozoo.models.layers.affine import tied_logits
 from compozoo.models.layers.attention import KeyValues, attend, sinusoids
 from compozoo.models.layers.dense import Embedding, LayerNorm, linear
 from compozoo.models.layers.noise import Noise
-from compozoo.models.words import WordConfig, WordFeaturizer
+from compozoo.models.words import TyingConfig, WordFeaturizer
 from compozoo.settings import Rate, check_heads
 
 States = Float[Array, "batch length width"]
 
 
-class DangleConfig(WordConfig):
+class DangleConfig(TyingConfig):
     width: PositiveInt = 300
     heads: PositiveInt = 6
     feed_forward: PositiveInt = 512
@@ -43,6 +43,23 @@ class DangleConfig(WordConfig):
     def _check(self) -> Self:
         check_heads(self.width, self.heads)
         return self
+
+
+def sample_positions(
+    target: Int[Array, "batch target"], draws: Float[Array, "batch count"]
+) -> tuple[Int[Array, "batch count"], Float[Array, "batch count"]]:
+    """Positions for uniform `draws`, with the weights that make a sum over them unbiased.
+
+    Tokens that are rare in the batch are favoured, or a word that train shows once would seldom be learned.
+    """
+    count, real = draws.shape[1], target != PAD
+    mass = real * (target[..., None] == target.ravel()).sum(-1) ** -0.5
+    edges = mass.cumsum(1)
+    total = edges[:, -1:]
+    points = (jnp.arange(count) + draws) / count * total  # one in each equal part of a row's mass
+    last = jnp.maximum(real.sum(1, keepdims=True) - 1, 0)
+    positions = jnp.minimum((points[..., None] >= edges[:, None]).sum(-1), last)
+    return positions, total / count / jnp.take_along_axis(jnp.where(real, mass, 1), positions, 1)
 
 
 class Layer(nnx.Module):
@@ -90,7 +107,9 @@ class Dangle(Autoregressive):
     def __init__(self, config: DangleConfig, featurizer: WordFeaturizer, rngs: nnx.Rngs) -> None:
         self.config = c = config
         vectors = nnx.initializers.normal(c.embedding_norm * c.width**-0.5)
-        self.source_embedding = Embedding(len(featurizer.source), c.width, rngs, vectors)
+        self.source_embedding = (
+            None if c.tie_source else Embedding(len(featurizer.source), c.width, rngs, vectors)
+        )
         self.target_embedding = Embedding(len(featurizer.target), c.width, rngs, vectors)
         self.segments = Embedding(3, c.width, rngs, nnx.initializers.normal(0.02))
         self.layers = nnx.List([Layer(c, rngs) for _ in range(c.layers)])
@@ -113,8 +132,8 @@ class Dangle(Autoregressive):
         index = positions[..., None] + 1 - length + jnp.arange(length)
         so_far = jnp.where(index < 0, PAD, jnp.take_along_axis(previous[:, None], jnp.maximum(index, 0), 2))
         source, so_far = jnp.repeat(source, positions.shape[1], 0), so_far.reshape(-1, length)
-        segments = self.segments.table[...]
-        parts = [self.source_embedding(source) + segments[0], self.target_embedding(so_far) + segments[1]]
+        segments, embed_source = self.segments.table[...], self.source_embedding or self.target_embedding
+        parts = [embed_source(source) + segments[0], self.target_embedding(so_far) + segments[1]]
         if c.positions == "absolute":
             places = jnp.arange(source.shape[1]), jnp.arange(length)[::-1]
             parts = [x + sinusoids(p, c.width).astype(x.dtype) for x, p in zip(parts, places, strict=True)]
@@ -139,13 +158,11 @@ class Dangle(Autoregressive):
             return Loss(losses.total.sum(), losses.weight.sum())
         if count is None:
             return super().loss(batch, key, step)
-        noise, lengths = Noise(key), (target != PAD).sum(1, keepdims=True)
-        # One position from each of `count` equal parts of the target.
-        shares = (jnp.arange(count) + noise.uniform((len(target), count))) / count
-        positions = jnp.minimum((shares * lengths).astype(int), jnp.maximum(lengths - 1, 0))
+        noise = Noise(key)
+        positions, weights = sample_positions(target, noise.uniform((len(target), count)))
         logits = self._next_logits(source, self.previous_tokens(target), positions, noise)
         losses = self.token_losses(logits, jnp.take_along_axis(target, positions, 1))
-        return Loss((losses * lengths / count).sum(), self.loss_weight(target))
+        return Loss((losses * weights).sum(), self.loss_weight(target))
 
     def encode(self, batch: Batch) -> Int[Array, "batch source"]:
         return jnp.asarray(batch["source"])

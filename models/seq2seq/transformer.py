@@ -17,14 +17,14 @@ from compozoo.models.layers.alignment import masked_softmax, mix_in_copies
 from compozoo.models.layers.attention import Attention, KeyValues, Segments, sinusoids
 from compozoo.models.layers.dense import Embedding, LayerNorm, glorot, linear
 from compozoo.models.layers.noise import Noise
-from compozoo.models.words import PackedWordFeaturizer, WordConfig, WordFeaturizer
+from compozoo.models.words import PackedWordFeaturizer, TyingConfig, WordFeaturizer
 from compozoo.settings import Rate, check_heads
 
 States = Float[Array, "batch length width"]
 Mask = Bool[Array, "#batch 1 #queries keys"]
 
 
-class TransformerConfig(WordConfig):
+class TransformerConfig(TyingConfig):
     width: PositiveInt = 128
     heads: PositiveInt = 8
     feed_forward: PositiveInt = 256
@@ -41,8 +41,6 @@ class TransformerConfig(WordConfig):
     """Add positions and a learned vector before every layer, as the original Universal Transformer does."""
     copy_source: bool = False
     tie_output: bool = True
-    tie_source: bool = False
-    """Use the target's table for the source too. Needs `shared_vocabulary`."""
     attention_bias: bool = False
     dropout: Rate = 0.1
     attention_dropout: Rate | None = None
@@ -57,8 +55,6 @@ class TransformerConfig(WordConfig):
     @model_validator(mode="after")
     def _check(self) -> Self:
         check_heads(self.width, self.heads)
-        if self.tie_source and not (self.shared_vocabulary or self.copies):
-            raise ValueError("tie_source needs shared_vocabulary")
         return self
 
 
