@@ -10,7 +10,8 @@ os.environ.setdefault("NO_GCE_CHECK", "true")
 os.environ.setdefault("COMPOZOO_MIRROR", "nowhere")
 
 # Taken out of the environment, so that only tests marked `data` can see the benchmark files.
-DATA = os.environ.pop("COMPOZOO_DATA", None)
+# Parallel workers inherit this process's environment, so they get the folder under another name.
+DATA = os.environ.setdefault("COMPOZOO_TEST_DATA", os.environ.pop("COMPOZOO_DATA", ""))
 
 
 @pytest.fixture(autouse=True, scope="session")
