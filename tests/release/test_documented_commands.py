@@ -84,6 +84,8 @@ def test_a_page_s_commands_run(page, small_project, cli):
     ran = 0
     for language, block in BLOCK.findall(page.read_text()):
         if language == "python":
+            if "from transformers" in block:
+                pytest.importorskip("transformers", reason="run `make baselines`")
             exec(block, {})
             continue
         for arguments in (call for statement in statements(language, block) for call in calls(statement)):
