@@ -39,8 +39,9 @@ def size_limits(sizes: Int[np.ndarray, " items"], most: int, power: float) -> li
     limits = [int(values[-1])]
     while len(limits) < most:
         finer = with_best_cut(limits)
-        for cut in finer[:-1] * 2:
-            finer = with_best_cut([limit for limit in finer if limit != cut or limit == values[-1]])[-most:]
+        # Choose each cut anew, given the others, in two passes.
+        for place in [*range(len(finer) - 1)] * 2:
+            finer = with_best_cut(finer[:place] + finer[place + 1 :])
         if totals(np.array(finer)) > (1 - _WORTHWHILE) * totals(np.array(limits)) or finer == limits:
             break
         limits = finer

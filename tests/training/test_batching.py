@@ -2,7 +2,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import combinations, islice
 from types import SimpleNamespace
 
 import jax
@@ -16,6 +16,7 @@ from compozoo.config.resolve import load_config
 from compozoo.data_pipelines.batching import BatchSpec, Bucketed, Chained, Packed, draw, pad
 from compozoo.data_pipelines.batching import feed as feeding
 from compozoo.data_pipelines.batching.feed import feed, stack_steps
+from compozoo.data_pipelines.batching.sizes import size_limits
 from compozoo.devices.mesh import Devices
 from compozoo.native import tensorflow
 from compozoo.training.batch_spec import batch_spec
@@ -98,6 +99,16 @@ def test_the_widest_bucket_does_not_take_the_whole_batch_of_skewed_lengths(size)
     source = Bucketed(numbered_items([(2, t) for t in targets]), BatchSpec(size, buckets=2))
     used = [arrays["target"][:count] for step in range(20) for count, arrays in source(step)]
     assert sum(rows.size for rows in used) / (20 * size) < 40
+
+
+def test_three_limits_are_nearly_the_best_three():
+    sizes = np.random.default_rng(0).lognormal(2.4, 0.7, 3000).clip(2, 72).astype(int)
+
+    def padded(limits):
+        return np.array(limits)[np.searchsorted(limits, sizes)].sum()
+
+    best = min(padded([*cuts, 72]) for cuts in combinations(range(2, 72, 2), 2))
+    assert padded(size_limits(sizes, 3, 1)) < 1.03 * best
 
 
 def test_buckets_for_a_cubic_cost_spend_less_of_it():
