@@ -52,6 +52,8 @@ class RNNConfig(WordConfig):
     readout_dropout: Rate = 0.0
     output_dropout: Rate = 0.0
     """Just before the logits, where it does not reach the next step."""
+    feed_dropout: Rate = 0.0
+    """On the readout that the next step reads, with `attend: after`."""
     teacher_forcing: Share = 1.0
     """The share of training sequences that read the gold tokens. The rest read their own."""
 
@@ -67,6 +69,8 @@ class RNNConfig(WordConfig):
             self.attention == "none" or self.attend == "before" or self.readout == "direct"
         ):
             raise ValueError("read_feature needs attention, attend=after, and a linear or tanh readout")
+        if self.feed_dropout and (self.attention == "none" or self.attend == "before"):
+            raise ValueError("feed_dropout needs attention and attend=after")
         if self.bidirectional and not self.bridge and self.hidden % 2:
             raise ValueError("hidden must be even, to be shared between two directions")
         return self
@@ -113,6 +117,7 @@ class Masks(NamedTuple):
     token: Float[Array, "*time batch _"]
     between_layers: list[Float[Array, "*time batch _"]]
     readout: Float[Array, "*time batch _"]
+    feed: Float[Array, "*time batch feature"] | None
 
 
 class Inputs(NamedTuple):
@@ -122,6 +127,7 @@ class Inputs(NamedTuple):
     projected: Float[Array, "*time batch gates"]
     between_layers: list[Float[Array, "*time batch hidden"]]
     on_readout: Float[Array, "*time batch _"]
+    on_feed: Float[Array, "*time batch feature"] | None
 
 
 class Outputs(NamedTuple):
@@ -224,6 +230,7 @@ class RNN(Autoregressive):
             factors(c.embedding or c.hidden, c.dropout),
             [factors(c.hidden, c.dropout) for _ in range(c.layers - 1)],
             factors(c.hidden if c.readout == "tanh" else self.readout_inputs, c.readout_dropout),
+            factors(self.feature, c.feed_dropout) if c.feed_dropout else None,
         )
 
     def _inputs(self, tokens: Int[Array, "*time batch"], masks: Masks) -> Inputs:
@@ -233,7 +240,7 @@ class RNN(Autoregressive):
         # With the rows' axis first, each device can flatten its own rows without those of the others.
         rows_first = token[..., :width].swapaxes(0, -2)
         projected = affine(rows_first, cell.input_kernel[:width], cell.bias[...]).swapaxes(0, -2)
-        return Inputs(token, projected, masks.between_layers, masks.readout)
+        return Inputs(token, projected, masks.between_layers, masks.readout, masks.feed)
 
     def _attend(self, products: Products, memory: Memory, state: Array) -> tuple[Array, Array]:
         """The context vector, and the weights over the source that made it."""
@@ -250,8 +257,11 @@ class RNN(Autoregressive):
     def _step(self, products: Products, memory: Memory, carry: Carry, now: Inputs) -> tuple[Carry, Outputs]:
         c, projected = self.config, now.projected
         context = weights = None
-        if carry.feature is not None:
-            projected += products["feedback"](carry.feature)
+        fed = carry.feature
+        if fed is not None:
+            if now.on_feed is not None:
+                fed *= now.on_feed
+            projected += products["feedback"](fed)
         elif c.attention != "none":
             context, weights = self._attend(products, memory, carry.states[-1][0])
             projected += products["feedback"](context)
@@ -266,7 +276,7 @@ class RNN(Autoregressive):
 
         parts = [
             now.token if c.read_token else None,
-            carry.feature if c.read_feature else None,
+            fed if c.read_feature else None,
             states[-1][0],
             context,
         ]

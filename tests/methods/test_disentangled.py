@@ -93,3 +93,13 @@ def test_role_pairs_by_hand():
         "AND cat . nmod . on ( x _ 3 , x _ 6 ) AND mat ( x _ 6 )"
     )
     assert as_role_pairs(form) == "agent ( see , Emma ) AND theme ( see , * cat ) AND on ( * cat , mat )"
+
+
+def test_feed_dropout_touches_only_what_the_next_step_reads():
+    examples = rows("a b = A B A \n b = B")
+    blueprint = fit(examples, name="lexicon", hidden=8, read_feature=True, feed_dropout=0.5)
+    model, batch = fresh(blueprint), pad([blueprint.featurizer.item(row) for row in examples])
+    plain, dropped = (model.forward(batch, Noise(key)).logits for key in (None, jax.random.key(0)))
+    # The first step has nothing fed to it.
+    np.testing.assert_allclose(dropped[:, 0], plain[:, 0], atol=1e-6)
+    assert np.abs(dropped[:, 1] - plain[:, 1]).max() > 1e-3

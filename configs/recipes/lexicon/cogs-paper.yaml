@@ -1,6 +1,6 @@
 description: The LSTM with the Simple lexicon of Akyürek & Andreas (2021) on COGS
 tier: paper
-# Their dropout on the readout also reaches the next step's input. Here that has a mask of its own.
+# They drop 0.4 of the readout, and the next step drops 0.4 of what is left. Here the two have separate masks.
 model:
   name: lexicon
   layers: 2
@@ -9,8 +9,8 @@ model:
   read_feature: true
   source_start: true
   dropout: 0.4
-  readout_dropout: 0.4
   output_dropout: 0.4
+  feed_dropout: 0.64
   loss_per: example
 data: {name: cogs}
 train: {steps: 8000, batch_size: 512, microbatches: 4, steps_per_dispatch: 2, eval_every: 500}
