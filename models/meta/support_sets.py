@@ -1,5 +1,6 @@
 """The episodes of meta seq2seq: support pairs and queries under one fresh assignment of meanings."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
+from jaxtyping import Float
 from pydantic import PositiveInt
 
 from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Drawn, Item
@@ -20,7 +22,7 @@ from compozoo.models.meta.symbols import Pair, Renaming, meanings, shuffle
 class SupportSetConfig(EpisodeConfig):
     episodes: Literal["random", "shortest", "mutual_exclusivity", "length"] = "random"
     """The support is random rows; each class word's shortest row, as at prediction time; all class words
-    alone but one; or rows shorter than the queries."""
+    alone but one, with queries of each length equally often; or rows shorter than the queries."""
     support: PositiveInt = 20
     """Support pairs in an episode."""
     queries: PositiveInt = 20
@@ -43,6 +45,12 @@ def chain(pairs: Sequence[Pair], rows: int) -> list[list[Pair]]:
     for pair in sorted(pairs, key=lambda pair: -len(pair.target)):
         min(chains, key=lambda row: sum(len(other.target) + 1 for other in row)).append(pair)
     return chains
+
+
+def _even_by_length(pairs: Sequence[Pair]) -> Float[np.ndarray, " pairs"]:
+    """Chances under which each length of source is as likely as any other."""
+    counts = Counter(len(pair.source) for pair in pairs)
+    return np.array([1 / (len(counts) * counts[len(pair.source)]) for pair in pairs])
 
 
 @dataclass(frozen=True)
@@ -119,6 +127,8 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
                 )
         count, queries = min(count, len(support_pool)), min(c.queries, len(query_pool))
         total = queries + count if c.support_loss else queries
+        # Most strings are long, and from long ones alone a network is slow to learn to use its memory.
+        chances = _even_by_length(query_pool) if c.episodes == "mutual_exclusivity" else None
         rows, support_rows = (ceil(n / c.targets_per_row) for n in (total, count))
 
         def episode(rng: np.random.Generator, _: int) -> Item:
@@ -126,9 +136,8 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
             support = [
                 rename(support_pool[index]) for index in rng.choice(len(support_pool), count, replace=False)
             ]
-            pairs = [
-                rename(query_pool[index]) for index in rng.choice(len(query_pool), queries, replace=False)
-            ]
+            asked = rng.choice(len(query_pool), queries, replace=False, p=chances)
+            pairs = [rename(query_pool[index]) for index in asked]
             arrays = self._arrays(pairs + support if c.support_loss else pairs, rows)
             return {**arrays, **self._arrays(support, support_rows, "support_")}
 

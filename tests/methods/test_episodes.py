@@ -143,6 +143,16 @@ def test_mutual_exclusivity_leaves_one_word_out_of_the_support():
     assert left_out == set(GOLD.primitives)
 
 
+def test_mutual_exclusivity_asks_for_short_strings_as_often_as_long_ones():
+    train = compozoo.load_data("generated/mutual-exclusivity")["train"]
+    featurizer = fit(
+        train, name="meta-seq2seq", episodes="mutual_exclusivity", queries=1, support_loss=False
+    ).featurizer
+    lengths = [len(source) for one in drawn(featurizer, train, 600) for source, _ in pairs(featurizer, one)]
+    # Three quarters of the strings have six words.
+    assert all(70 < lengths.count(length) < 130 for length in range(1, 7))
+
+
 def study(featurizer, source):
     """The queries and the study pairs written in one of MLC's sources."""
     words = ["$" if index == END else featurizer.source.word(index) for index in source if index]
