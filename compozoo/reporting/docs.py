@@ -8,6 +8,7 @@ A block lies between two comments, such as `<!-- results: OPTIONS -->` and `<!--
 
     results: recipe=GLOBS data=GLOBS    a row per recipe and data set, with any `columns=` and `categories=`
     table: NAME tier=paper only=cgps    ours beside a paper's figures
+    agreement:                          every cell that was run with the published hyperparameters
     speed:  or  benchmark: NAME         the records under results/benchmarks/
     settings:                           every key of a recipe, from the config classes
 """
@@ -23,14 +24,19 @@ import typer
 
 from compozoo import sheets
 from compozoo.errors import CompozooError, UserError, unknown
+from compozoo.experiments.cells import fill_cells
+from compozoo.experiments.plan import plan_table
 from compozoo.experiments.records import Record, check_reported, find_records, keep_records
+from compozoo.experiments.spec import load_spec
 from compozoo.files import write_text
 from compozoo.messages import show_messages
 from compozoo.reporting import overview
+from compozoo.reporting.agreement import agreement_sheet
 from compozoo.reporting.measurements import measurement_sheet
 from compozoo.reporting.results import DEFAULT_COLUMNS, results_sheet, select
 from compozoo.reporting.settings import settings_reference
 from compozoo.reporting.speed import speed_sheet
+from compozoo.reporting.tables import ResultsTable
 
 logger = logging.getLogger("compozoo.reporting.docs")
 
@@ -40,7 +46,7 @@ NOTHING_RECORDED = "No run is recorded.\n"
 # Code comes first, so that a marker shown as an example is passed over.
 _PARTS = re.compile(
     r"^ *(?P<fence>`{3,}|~{3,}).*?^ *(?P=fence)|`[^`\n]+`"
-    r"|(?P<opening><!-- *(?P<kind>results|table|speed|benchmark|settings):(?P<options>[^>]*?)-->)"
+    r"|(?P<opening><!-- *(?P<kind>results|table|agreement|speed|benchmark|settings):(?P<options>[^>]*?)-->)"
     r"(?:(?:(?!<!--).)*(?P<closing><!-- */(?P=kind) *-->))?",
     re.MULTILINE | re.DOTALL,
 )
@@ -64,11 +70,6 @@ def _results_block(words: Sequence[str], records: Sequence[Record]) -> str:
 
 
 def _table_block(words: Sequence[str], store: Path) -> str:
-    from compozoo.experiments.cells import fill_cells
-    from compozoo.experiments.plan import plan_table
-    from compozoo.experiments.spec import load_spec
-    from compozoo.reporting.tables import ResultsTable
-
     options = _options(words[1:], ("tier", "only"))
     plan = plan_table(load_spec(words[0] if words else ""), options.get("tier", "desk"), store)
     table = fill_cells(plan.only([options["only"]] if "only" in options else []))
@@ -93,6 +94,8 @@ def filled(page: Path, store: Path, records: Sequence[Record]) -> str:
                 body = sheets.markdown(measurement_sheet(store.parent / SPEED.parent, "".join(words)))
             elif part["kind"] == "settings":
                 body = settings_reference()
+            elif part["kind"] == "agreement":
+                body = sheets.markdown(agreement_sheet(store))
             elif part["kind"] == "table":
                 body = _table_block(words, store)
             else:

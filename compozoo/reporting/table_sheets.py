@@ -17,7 +17,7 @@ VERDICTS = {True: "yes", False: "no", None: ""}
 _MARKS = {True: " ≈", False: " ≠", None: ""}
 
 
-class _Entry(NamedTuple):
+class Entry(NamedTuple):
     """A cell of the overview, with its score as printed."""
 
     text: str = ""
@@ -27,21 +27,21 @@ class _Entry(NamedTuple):
 class _Line(NamedTuple):
     label: str
     whose: str
-    entries: Sequence[_Entry]
+    entries: Sequence[Entry]
 
 
-def _published(figure: Figure | None) -> _Entry:
+def published_entry(figure: Figure | None) -> Entry:
     if figure is None:
-        return _Entry()
+        return Entry()
     statistic = " (median)" if figure.statistic == "median" else ""
-    return _Entry(f"{figure}{statistic}†" if figure.unverified else f"{figure}{statistic}", figure.value)
+    return Entry(f"{figure}{statistic}†" if figure.unverified else f"{figure}{statistic}", figure.value)
 
 
-def _ours(result: Result) -> _Entry:
+def our_entry(result: Result) -> Entry:
     if not result.scores.n:
-        return _Entry()
+        return Entry()
     text = f"{result.scores} ({result.scores.n}){_MARKS[result.agrees]}"
-    return _Entry(text, float(summaries.percent(result.scores.mean)))
+    return Entry(text, float(summaries.percent(result.scores.mean)))
 
 
 def _knowledge_by_row(table: FilledTable) -> dict[str, str]:
@@ -68,8 +68,8 @@ def _lines(table: FilledTable) -> Iterator[_Line]:
         by_column = {result.cell.column: result for result in group}
         results = [by_column.get(column) for column in _columns(table)]
         label = f"{name}*" if name in knowledge else name
-        ours = [_ours(result) if result else _Entry() for result in results]
-        theirs = [_published(result.cell.published if result else None) for result in results]
+        ours = [our_entry(result) if result else Entry() for result in results]
+        theirs = [published_entry(result.cell.published if result else None) for result in results]
         if not any(entry.text for entry in theirs):
             yield _Line(label, "ours", ours)
             continue

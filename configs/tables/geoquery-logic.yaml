@@ -24,14 +24,18 @@ columns:
 rows:
   CCG (our variant):
     recipe: {geoquery/dong_lapata: ccg/geoquery}
+    paper_recipe: ""
   CCG of 2005:
+    paper_recipe: {geoquery/dong_lapata: ccg/geoquery-paper}
     extra_knowledge: templates, names and a seed lexicon
     published:
       Lambda, precision: {figure: "96.25", unverified: true}
       Lambda, recall: {figure: "79.29", unverified: true}
   CCG with a second pass (our variant):
     recipe: {geoquery/dong_lapata: ccg/geoquery-relaxed}
+    paper_recipe: ""
   CCG of 2007 with a second pass:
+    paper_recipe: {geoquery/dong_lapata: ccg/geoquery-relaxed-paper}
     extra_knowledge: templates, names and a seed lexicon
     published:
       Lambda, precision: {figure: "91.63", unverified: true}
@@ -48,7 +52,19 @@ rows:
       geoquery/fold_8:notation=prolog: lambda-scfg/geoquery
       geoquery/fold_9:notation=prolog: lambda-scfg/geoquery
       geoquery/fold_10:notation=prolog: lambda-scfg/geoquery
+    paper_recipe: ""
   Lambda-WASP:
+    paper_recipe:
+      geoquery/fold_1:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_2:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_3:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_4:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_5:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_6:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_7:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_8:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_9:notation=prolog: lambda-scfg/geoquery-paper
+      geoquery/fold_10:notation=prolog: lambda-scfg/geoquery-paper
     extra_knowledge: names, types and a grammar of the queries
     published:
       Prolog, precision: {figure: "91.95", unverified: true}

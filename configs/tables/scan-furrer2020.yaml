@@ -147,6 +147,9 @@ rows:
   CPG (our variant with an induced grammar):
     recipe: cpg/scan-induced
     paper_recipe: ""
+  Induced grammar (qcfg):
+    recipe: qcfg/scan
+    paper_recipe: ""
   NSEN:
     recipe: nsen/scan
     note: the row is damaged in the reprint.

@@ -128,6 +128,26 @@ def test_a_table_block_sets_ours_beside_the_published(fill):
     assert "| CGPS | published | 20.3 ± 1.1 |\n|  | ours | 20.0 (1) |" in text
 
 
+def test_agreement_counts_each_score_once_and_judges_only_three_seeds(fill):
+    from compozoo.config.resolve import load_config
+
+    def put(recipe, data, scores):
+        config = load_config(recipe, {"data.name": data}).model_dump(mode="json")
+        for seed, correct in enumerate(scores, 100):
+            put_record(STORE, correct, seed, recipe, data, config=config)
+
+    put("meta-seq2seq/scan-length-paper", "scan/length", [160, 170, 180])  # It is in two tables.
+    put("lstm/scan-paper", "scan/length", [500, 500, 500])
+    put("lstm/scan-paper", "scan/addprim_jump", [1])
+    put("meta-seq2seq/scan-augmentation-paper", "scan/addprim_jump", [990, 990, 990])
+    put("lstm/scan", "scan/addprim_turn_left", [900, 900, 900])
+    text = fill("<!-- agreement: -->\n<!-- /agreement -->")[1]
+    assert "1 of 2 agree with a checked figure, and 1 of 1 with an unverified one" in text
+    assert "| scan-furrer2020 | Meta seq2seq | Length | 16.6 | 17.0 ± 1.0 (3) ≈ | 90 s |" in text
+    assert "| 13.8 | 50.0 ± 0.0 (3) ≠ |" in text and "| 0.1 | 0.1 (1) |" in text
+    assert text.count("17.0") == 1 and "turn left" not in text
+
+
 def test_the_figure_is_drawn_again_only_when_its_scores_change(fill):
     page = "![Scores](docs/add-jump.svg)\n"
     put_record(STORE, 250, data="scan/addprim_jump")
