@@ -36,10 +36,7 @@ def fit_tokenizers(
     if source is None or target is None:
         from compozoo.data_pipelines.tokenizers.choosing import choose
 
-        suited = choose(sources, targets)
-        if has_codecs and isinstance(suited[1], Whitespace):
-            # A spaced-out graph may refer to the words of its source by their positions.
-            suited = Whitespace(), Whitespace()
+        suited = choose(sources, targets, has_codecs)
         source, target = source or suited[0], target or suited[1]
     ancestor = ancestor or Tokenizers()
     return Tokenizers(

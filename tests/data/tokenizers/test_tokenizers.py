@@ -100,6 +100,10 @@ def test_subwords_are_learned_from_train_alone_and_cut_both_sides_alike():
         (["Where is it?"], ["( lambda $0 e ( loc:t $0 ) )"], "punctuation whitespace"),
         (["告诉我在俄亥俄的城市"], ["city ( 俄亥俄 )"], "punctuation punctuation"),
         (["告诉 我 在 弗吉尼亚 的 城市"], ["city ( 弗吉尼亚 )"], "whitespace whitespace"),
+        (["call Ana"], ['call ( "Ana" )'], "whitespace punctuation"),
+        (["Is it in New York?"], ["in ( it , 'New York' )"], "punctuation punctuation"),
+        (["call her"], ['call ( "Ana" )'], "whitespace whitespace"),
+        (["call Ana 's son"], ["call ( ' Ana ' 's son )"], "whitespace whitespace"),
         (["3+4*2"], ["11"], "punctuation whitespace"),
         (
             ["Was M1 's son [MASK]"],
@@ -111,6 +115,12 @@ def test_subwords_are_learned_from_train_alone_and_cut_both_sides_alike():
 )
 def test_only_raw_text_is_split_further(sources, targets, expected):
     assert [tokenizer.name for tokenizer in choose(sources, targets)] == expected.split()
+
+
+def test_a_name_in_tight_quotes_is_the_token_that_the_source_has():
+    tokenizers = fit(pairs=[("call Ana", 'call ( "Ana" )'), ("text Bo now", 'text ( "Bo" , now )')])
+    assert tokenizers.spaced_target('call ( "Cy" )').split() == ["call", "(", '"', "Cy", '"', ")"]
+    assert tokenizers.target.join(["call", "(", '"', "Cy", '"', ")"]) == 'call ( "Cy" )'
 
 
 @pytest.mark.data
