@@ -35,7 +35,7 @@ from compozoo.reporting.agreement import agreement_sheet
 from compozoo.reporting.measurements import measurement_sheet
 from compozoo.reporting.results import DEFAULT_COLUMNS, results_sheet, select
 from compozoo.reporting.settings import settings_reference
-from compozoo.reporting.speed import speed_sheet
+from compozoo.reporting.speed import speed_sheet, speed_summary
 from compozoo.reporting.tables import ResultsTable
 
 logger = logging.getLogger("compozoo.reporting.docs")
@@ -89,7 +89,8 @@ def filled(page: Path, store: Path, records: Sequence[Record]) -> str:
                 raise UserError(f"the block is not closed by <!-- /{part['kind']} -->.")
             words = part["options"].split()
             if part["kind"] == "speed":
-                body = sheets.markdown(speed_sheet(store.parent / SPEED, brief=words == ["brief"]))
+                sheet = speed_summary if words == ["brief"] else speed_sheet
+                body = sheets.markdown(sheet(store.parent / SPEED))
             elif part["kind"] == "benchmark":
                 body = sheets.markdown(measurement_sheet(store.parent / SPEED.parent, "".join(words)))
             elif part["kind"] == "settings":

@@ -1,7 +1,7 @@
 """The speed benchmark's records as a table."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,6 @@ from compozoo.files import folder_name, read_document
 from compozoo.sheets import Sheet
 
 FORMAT_VERSION = 1
-RATIOS = ("Case", "Processor", "vs usual", "vs best")
 
 
 def processor(hardware: Mapping[str, Any]) -> str:
@@ -44,11 +43,14 @@ def _row(record: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def speed_sheet(folder: Path, *, brief: bool = False) -> Sheet:
-    """A row for each record that `python -m benchmarks.speed --save` left in `folder`."""
+def _records(folder: Path) -> list[dict[str, Any]]:
     paths = sorted(sorted(folder.rglob("*.json")), key=lambda path: path.name, reverse=True)
-    records = [read_document(path, FORMAT_VERSION) for path in paths]
-    rows = [_row(record) for record in records]
+    return [read_document(path, FORMAT_VERSION) for path in paths]
+
+
+def speed_sheet(folder: Path) -> Sheet:
+    """A row for each record that `python -m benchmarks.speed --save` left in `folder`."""
+    records = _records(folder)
     notes = ["Float32."]
     uncompiled = defaultdict(list)
     for record in records:
@@ -57,4 +59,27 @@ def speed_sheet(folder: Path, *, brief: bool = False) -> Sheet:
     notes += [
         f"Not set against torch.compile on {name}: {', '.join(cases)}." for name, cases in uncompiled.items()
     ]
-    return Sheet.of([{name: row[name] for name in RATIOS} for row in rows] if brief else rows, notes)
+    return Sheet.of([_row(record) for record in records], notes)
+
+
+def _range(records: Sequence[Mapping[str, Any]], ratio: str) -> str:
+    found = sorted(record[ratio] for record in records if ratio in record)
+    return " to ".join(dict.fromkeys(f"{end:.2f}x" for end in found[:1] + found[-1:]))
+
+
+def speed_summary(folder: Path) -> Sheet:
+    """A row for each processor, over its cases in float32."""
+    by_processor = defaultdict(list)
+    for record in _records(folder):
+        if record.get("precision", "float32") == "float32":
+            by_processor[processor(record["hardware"])].append(record)
+    rows = [
+        {
+            "Processor": name,
+            "vs usual": _range(records, "vs_usual"),
+            "vs best": _range(records, "vs_best"),
+            "Cases faster than best": f"{sum(record['vs_best'] > 1 for record in records)} of {len(records)}",
+        }
+        for name, records in by_processor.items()
+    ]
+    return Sheet.of(rows, [])

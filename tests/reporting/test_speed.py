@@ -7,7 +7,7 @@ from benchmarks.speed.race import same_outputs
 from compozoo import sheets
 from compozoo.errors import CompozooError
 from compozoo.files import read_document, write_document
-from compozoo.reporting.speed import FORMAT_VERSION, record_path, speed_sheet
+from compozoo.reporting.speed import FORMAT_VERSION, record_path, speed_sheet, speed_summary
 
 
 def put(folder, case, avx512, contenders=("ours", "sorted", "compiled"), **ratios):
@@ -23,13 +23,17 @@ def test_each_row_names_its_processor_and_one_does_not_replace_another(tmp_path)
     put(tmp_path, "train", True, vs_usual=3, vs_best=2)
     put(tmp_path, "train", False, vs_usual=1.5, vs_best=0.9)
     put(tmp_path, "decode", False, contenders=("ours", "sorted"), vs_best=1.1)
-    text = sheets.markdown(speed_sheet(tmp_path, brief=True))
-    assert text.splitlines()[2:5] == [
-        "| train | Abacus with AVX-512, 2 cores | 3.00x | 2.00x |",
-        "| train | Abacus without AVX-512, 2 cores | 1.50x | 0.90x |",
-        "| decode | Abacus without AVX-512, 2 cores |  | 1.10x |",
+    sheet = speed_sheet(tmp_path)
+    assert [row[:4] for row in sheet.rows] == [
+        ["train", "Abacus with AVX-512, 2 cores", "3.00x", "2.00x"],
+        ["train", "Abacus without AVX-512, 2 cores", "1.50x", "0.90x"],
+        ["decode", "Abacus without AVX-512, 2 cores", "", "1.10x"],
     ]
-    assert "Not set against torch.compile on Abacus without AVX-512: decode." in text
+    assert "Not set against torch.compile on Abacus without AVX-512: decode." in sheets.markdown(sheet)
+    assert speed_summary(tmp_path).rows == [
+        ["Abacus with AVX-512", "3.00x", "2.00x", "1 of 1"],
+        ["Abacus without AVX-512", "1.50x", "0.90x to 1.10x", "1 of 2"],
+    ]
 
 
 def test_generations_of_one_name_keep_their_own_records(tmp_path):
@@ -45,7 +49,7 @@ def test_a_card_and_each_of_its_precisions_have_rows_of_their_own(tmp_path):
     for precision, ratio in (("float32", 3), ("tf32", 4)):
         changes = {"hardware": hardware, "precision": precision, "vs_best": ratio}
         write_document(record_path(tmp_path, "train", hardware, precision), FORMAT_VERSION, record | changes)
-    assert sorted(speed_sheet(tmp_path, brief=True).rows) == [
+    assert sorted(row[:3] for row in speed_sheet(tmp_path).rows) == [
         ["train", "Abacus with AVX-512, 2 cores", "2.00x"],
         ["train", "Loom 1", "3.00x"],
         ["train, in tf32", "Loom 1", "4.00x"],
