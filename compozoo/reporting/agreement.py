@@ -6,6 +6,7 @@ from compozoo.config.recipes import table_files
 from compozoo.experiments import summaries
 from compozoo.experiments.cells import TOLERANCE, Result, fill_cells
 from compozoo.experiments.plan import plan_table
+from compozoo.experiments.protocol import departures
 from compozoo.experiments.spec import load_spec
 from compozoo.reporting.table_sheets import our_entry, published_entry
 from compozoo.sheets import Sheet
@@ -21,7 +22,7 @@ def _paper_cells(store: Path) -> list[tuple[str, Result]]:
         (name, result)
         for name in sorted(table_files())
         for result in fill_cells(plan_table(load_spec(name), "paper", store)).results
-        if result.scores.n and result.cell.published
+        if result.scores.n and result.cell.published and not any(map(departures, result.records))
     ]
     distinct: dict[tuple, tuple[str, Result]] = {}
     for name, result in sorted(found, key=lambda pair: _is_unverified(pair[1])):

@@ -70,7 +70,7 @@ rows:
     note: one group for verbs and directions serves every split, where the paper picks a group for each.
   GECA:
     recipe: geca/scan
-    note: the desk recipe trains a GRU on the augmented data, and the paper an LSTM.
+    note: the desk recipe trains a GRU on the augmented data, and the paper an LSTM. On length it finds no new pair, so that cell is the GRU row with more dropout.
     extra_knowledge: augmented data
     published: [87.0±1.0, null, null, 82.0±4.0, null, null, null, null]
   Recombine and Resample:

@@ -131,8 +131,8 @@ def test_a_table_block_sets_ours_beside_the_published(fill):
 def test_agreement_counts_each_score_once_and_judges_only_three_seeds(fill):
     from compozoo.config.resolve import load_config
 
-    def put(recipe, data, scores):
-        config = load_config(recipe, {"data.name": data}).model_dump(mode="json")
+    def put(recipe, data, scores, **changes):
+        config = load_config(recipe, {"data.name": data, **changes}).model_dump(mode="json")
         for seed, correct in enumerate(scores, 100):
             put_record(STORE, correct, seed, recipe, data, config=config)
 
@@ -141,6 +141,7 @@ def test_agreement_counts_each_score_once_and_judges_only_three_seeds(fill):
     put("lstm/scan-paper", "scan/addprim_jump", [1])
     put("meta-seq2seq/scan-augmentation-paper", "scan/addprim_jump", [990, 990, 990])
     put("lstm/scan", "scan/addprim_turn_left", [900, 900, 900])
+    put("lstm/scan-paper", "scan/addprim_turn_left", [900], train={"steps": 7})
     text = fill("<!-- agreement: -->\n<!-- /agreement -->")[1]
     assert "1 of 2 agree with a checked figure, and 1 of 1 with an unverified one" in text
     assert "| scan-furrer2020 | Meta seq2seq | Length | 16.6 | 17.0 ± 1.0 (3) ≈ | 90 s |" in text
