@@ -41,7 +41,7 @@ rows:
     recipe: universal-transformer/scan-keysers
     published: [0.3±0.3, 99.4±1.4, 100.0±0.0, 47.0±10.0, 15.2±13.0, 83.2±18.2, 0.0, 1.1±0.6]
   Evolved Transformer:
-    recipe: evolved-transformer/scan
+    recipe: evolved-transformer/scan-keysers
     published: [0.6±0.6, 100.0±0.0, 100.0±0.0, 30.2±28.4, 11.6±14.6, 99.9±0.3, 19.8±0.0, 1.6±0.6]
   Syn-att:
     paper_recipe: syntactic-attention/scan-paper
