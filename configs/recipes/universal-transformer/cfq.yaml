@@ -1,0 +1,3 @@
+description: transformer/cfq with one layer applied repeatedly
+extends: transformer/cfq
+model: {universal: true}
