@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from flax import nnx
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from compozoo.data_pipelines.batching import Batch
 from compozoo.data_pipelines.tokenizers.vocabulary import END, PAD
@@ -31,10 +31,13 @@ class MetaSeq2SeqConfig(SupportSetConfig):
     """False is one of the paper's two ablations, and `support_loss` the other."""
     sharpness: PositiveFloat = 1.0
     """Multiplies the scores of the look-up. A narrow network's start too even for it to be learned."""
+    padded_to: NonNegativeInt = 0
+    """The decoder also attends to a query's padding, up to this many positions with the end token. In Lake's
+    code it does so up to the longest query of the episode."""
 
 
 class Memory(NamedTuple):
-    real: Bool[Array, "batch source"]
+    visible: Bool[Array, "batch source"]
     contexts: Float[Array, "batch source hidden"]
     last: Float[Array, "batch hidden"]
 
@@ -92,6 +95,7 @@ class SequenceEncoder(nnx.Module):
 class Encoder(nnx.Module):
     def __init__(self, config: MetaSeq2SeqConfig, featurizer: SupportSetFeaturizer, rngs: nnx.Rngs) -> None:
         self.scale = config.sharpness * config.hidden**-0.5
+        self.padded_to = config.padded_to
         self.sources = SequenceEncoder(config, len(featurizer.source), rngs)
         self.targets = SequenceEncoder(config, len(featurizer.target), rngs)
         self.combine = linear(2 * config.hidden, config.hidden, rngs)
@@ -105,11 +109,14 @@ class Encoder(nnx.Module):
         if queries.ndim == 2:
             # Single queries share their support, and so make up one episode.
             queries, support_source, support_target = queries[None], support_source[:1], support_target[:1]
+        queries = jnp.pad(queries, ((0, 0), (0, 0), (0, max(self.padded_to - queries.shape[2], 0))))
         # One pass of the source encoder reads both the queries and the support.
         count, length = queries.shape[1], max(queries.shape[2], support_source.shape[2])
         both = [jnp.pad(x, ((0, 0), (0, 0), (0, length - x.shape[2]))) for x in (queries, support_source)]
         states, finals = self.sources(jnp.concatenate(both, 1), noise)
         states, keys = states[:, :count, : queries.shape[2]], finals[:, count:]
+        # Padding has a state of zero, so that it finds the mean of the values.
+        states = jnp.where((queries != PAD)[..., None], states, 0)
         if support_target.shape[1] < support_source.shape[1]:
             values = self.targets.chained(support_target, support_source.shape[1], noise)
         else:
@@ -120,7 +127,8 @@ class Encoder(nnx.Module):
         found = jnp.einsum("eqls,esh->eqlh", weights, values)
         contexts = jnp.tanh(self.combine(jnp.concatenate([states, found], -1))).reshape(-1, *states.shape[2:])
         source = _flat(queries)
-        return Memory(source != PAD, contexts, jnp.where((source == END)[..., None], contexts, 0).sum(1))
+        visible = (source != PAD) | (jnp.arange(source.shape[1]) < self.padded_to)
+        return Memory(visible, contexts, jnp.where((source == END)[..., None], contexts, 0).sum(1))
 
 
 class MetaSeq2Seq(Autoregressive):
@@ -155,7 +163,7 @@ class MetaSeq2Seq(Autoregressive):
         for cell, state in zip(self.decoder, states, strict=True):
             x, state = cell(noise.dropout(x, self.config.dropout), state=state)
             after.append(state)
-        return self._read_out(x, memory.contexts, memory.real[:, None]), after
+        return self._read_out(x, memory.contexts, memory.visible[:, None]), after
 
     def _decode_chained(
         self, memory: Memory, target: Int[Array, "episodes rows length"], noise: Noise
@@ -167,7 +175,7 @@ class MetaSeq2Seq(Autoregressive):
         x = self.embedding(self.previous_tokens(rows))
         for cell in self.decoder:
             x, _ = cell(noise.dropout(x, self.config.dropout), restarts=restarts)
-        visible = pair_of_token.repeat(memory.real.shape[1], -1) & memory.real.reshape(episodes, 1, -1)
+        visible = pair_of_token.repeat(memory.visible.shape[1], -1) & memory.visible.reshape(episodes, 1, -1)
         x, contexts = (y.reshape(episodes, -1, size) for y in (x, memory.contexts))
         return self._read_out(x, contexts, visible).logits.reshape(*rows.shape, -1)
 
@@ -175,7 +183,9 @@ class MetaSeq2Seq(Autoregressive):
         memory, previous = self.encoder(batch, noise), self.previous_tokens(_flat(batch["target"]))
         if len(previous) < len(memory.last):
             return Forward(self._decode_chained(memory, batch["target"], noise))
-        return self._decode(memory, self.init_cache(memory, 0), previous, noise)[0]
+        logits, weights = self._decode(memory, self.init_cache(memory, 0), previous, noise)[0]
+        # Weights on the padding that `padded_to` adds belong to no word of the source.
+        return Forward(logits, None if weights is None else weights[..., : batch["source"].shape[-1]])
 
     def loss(self, batch: Batch, key: PRNGKeyArray | None, step: Int[Array, ""]) -> Loss:
         return self.cross_entropy(self.forward(batch, Noise(key)).logits, _flat(batch["target"]))

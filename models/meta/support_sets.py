@@ -1,7 +1,7 @@
 """The episodes of meta seq2seq: support pairs and queries under one fresh assignment of meanings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 from jaxtyping import Float
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from compozoo.data_pipelines.batching import BatchSource, BatchSpec, Drawn, Item
 from compozoo.data_pipelines.examples import Example
@@ -17,6 +17,12 @@ from compozoo.data_pipelines.tokenizers.vocabulary import END
 from compozoo.errors import UserError, unknown
 from compozoo.models.meta.episodes import EpisodeConfig, EpisodeFeaturizer, as_pairs, id_rows, shortest_with
 from compozoo.models.meta.symbols import Pair, Renaming, meanings, shuffle
+
+Assignment = frozenset[tuple[str, str]]
+"""Each class word of an episode, with the token that it means there."""
+
+# In this many draws for each assignment that is needed, any that can be drawn is all but sure to come up.
+_DRAWS_PER_ASSIGNMENT = 100
 
 
 class SupportSetConfig(EpisodeConfig):
@@ -31,6 +37,8 @@ class SupportSetConfig(EpisodeConfig):
     """In `length` episodes, the fewest target tokens of a query."""
     hide: Literal["nothing", "true_mapping"] | tuple[str, ...] = "nothing"
     """What no episode shows: the true meanings of all class words at once, or of any word listed."""
+    held_out: NonNegativeInt = 0
+    """No episode shows this many further assignments of meanings, which the seed chooses."""
     support_loss: bool = True
     """The support pairs are queries too."""
     targets_per_row: PositiveInt = 1
@@ -94,20 +102,35 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
         pairs = [*self.given, *self.library]
         return self._arrays(pairs, len(pairs), "support_")
 
-    def renaming(self, rng: np.random.Generator) -> Renaming:
-        """A random assignment of meanings, drawn again for as long as it shows what `hide` forbids."""
+    def _assignment(self, renaming: Renaming) -> Assignment:
+        true_meanings = meanings(self.groups).items()
+        return frozenset((renaming.words[word], renaming.tokens[token]) for word, token in true_meanings)
+
+    def _choose_held_out(self, rng: np.random.Generator) -> list[Assignment]:
+        count = self.config.held_out
+        draws = (self.renaming(rng) for _ in range(_DRAWS_PER_ASSIGNMENT * (count + 1)))
+        distinct = list(dict.fromkeys(map(self._assignment, draws)))
+        if len(distinct) <= count:
+            raise UserError(
+                f"model.held_out ({count}) leaves nothing to train on: the class words have only "
+                f"{len(distinct)} assignments of meanings that model.hide allows."
+            )
+        return distinct[:count]
+
+    def renaming(self, rng: np.random.Generator, held_out: Collection[Assignment] = ()) -> Renaming:
+        """A random assignment of meanings, drawn again while it is held out or shows what `hide` forbids."""
         true_meanings, hide = meanings(self.groups), self.config.hide
         while True:
             renaming = shuffle(self.groups, rng)
-            assigned = {renaming.words[word]: renaming.tokens[token] for word, token in true_meanings.items()}
-            with_true_meaning = {word for word, token in assigned.items() if true_meanings.get(word) == token}
+            assigned = self._assignment(renaming)
+            with_true_meaning = {word for word, token in assigned if true_meanings.get(word) == token}
             if hide == "nothing":
                 is_allowed = True
             elif hide == "true_mapping":
                 is_allowed = len(with_true_meaning) < len(true_meanings)
             else:
                 is_allowed = with_true_meaning.isdisjoint(hide)
-            if is_allowed:
+            if is_allowed and assigned not in held_out:
                 return renaming
 
     def batches(self, examples: Sequence[Example], spec: BatchSpec) -> BatchSource:
@@ -130,9 +153,10 @@ class SupportSetFeaturizer(EpisodeFeaturizer):
         # Most strings are long, and from long ones alone a network is slow to learn to use its memory.
         chances = _even_by_length(query_pool) if c.episodes == "mutual_exclusivity" else None
         rows, support_rows = (ceil(n / c.targets_per_row) for n in (total, count))
+        held_out = self._choose_held_out(np.random.default_rng(spec.seed))
 
         def episode(rng: np.random.Generator, _: int) -> Item:
-            rename = self.renaming(rng)
+            rename = self.renaming(rng, held_out)
             support = [
                 rename(support_pool[index]) for index in rng.choice(len(support_pool), count, replace=False)
             ]

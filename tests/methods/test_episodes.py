@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 import compozoo
-from compozoo.data_pipelines.batching import BatchSpec
+from compozoo.data_pipelines.batching import BatchSpec, pad
 from compozoo.data_pipelines.benchmarks.scan_grammar import VERBS, interpret
 from compozoo.data_pipelines.tokenizers.vocabulary import END, SPECIALS
+from compozoo.errors import UserError
 from compozoo.models.featurizer import TrainingData
+from compozoo.models.layers.noise import Noise
 from compozoo.models.meta.grammars import Function, RewritingGrammar, random_grammar
-from tests.methods.helpers import fit, rows
+from tests.methods.helpers import fit, fresh, rows
 
 GOLD = RewritingGrammar(
     {"dax": "RED", "lug": "BLUE", "wif": "GREEN", "zup": "YELLOW"},
@@ -151,6 +153,34 @@ def test_mutual_exclusivity_asks_for_short_strings_as_often_as_long_ones():
     lengths = [len(source) for one in drawn(featurizer, train, 600) for source, _ in pairs(featurizer, one)]
     # Three quarters of the strings have six words.
     assert all(70 < lengths.count(length) < 130 for length in range(1, 7))
+
+
+def test_held_out_assignments_are_never_shown():
+    train = compozoo.load_data("generated/mutual-exclusivity")["train"]
+    model = {"name": "meta-seq2seq", "episodes": "mutual_exclusivity", "hide": "true_mapping"}
+    featurizer = fit(train, **model, held_out=4).featurizer
+    shown = {
+        frozenset(pair for sides in pairs(featurizer, episode) for pair in zip(*sides, strict=True))
+        for episode in drawn(featurizer, train, 300)
+    }
+    # Four words have 24 assignments, of which the paper trains on 19.
+    assert len(shown) == 19 and frozenset(GOLD.primitives.items()) not in shown
+    with pytest.raises(UserError, match="only 23 assignments"):
+        fit(train, **model, held_out=23).featurizer.batches(train, BatchSpec(1))
+
+
+def test_attention_to_padding_depends_on_the_setting_and_not_on_the_batch():
+    train = compozoo.load_data("generated/mutual-exclusivity")["train"]
+    blueprint = fit(train, name="meta-seq2seq", episodes="mutual_exclusivity", hidden=8, padded_to=7)
+    model, item = fresh(blueprint), blueprint.featurizer.item(train[0])
+    shapes = {name: array.shape for name, array in item.items()}
+    tight, loose = (model.forward(pad([item], shapes | {"source": (n,)}), Noise()) for n in (2, 12))
+    np.testing.assert_allclose(tight.logits, loose.logits, atol=1e-6)
+    assert tight.attention.shape == (1, 2, 2)
+    # One word and the end token leave five positions of padding, which are all alike.
+    weights = np.asarray(loose.attention[0])
+    assert (weights[:, :7] > 0).all() and not weights[:, 7:].any()
+    np.testing.assert_allclose(weights[:, 3:7], weights[:, 2:6], rtol=1e-5)
 
 
 def study(featurizer, source):
