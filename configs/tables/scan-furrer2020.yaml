@@ -78,7 +78,10 @@ rows:
   Recombine and Resample:
     recipe: recombine/scan
     paper_recipe: {scan/addprim_jump: recombine/scan-paper, scan/template_around_right: recombine/scan-around-right-paper}
-    note: its figures are from Akyürek et al. 2021, and not from this table's source.
+    note: >-
+      its figures are from Akyürek et al. 2021, and not from this table's source. The desk recipe has add-jump's
+      neighbourhood in every column. That finds no new pair on turn-left and around-right, or in half of the runs on
+      opposite-right and right, so those runs score the GRU alone.
     extra_knowledge: augmented data
     published:
       Add jump: {figure: 88±7, unverified: true}
