@@ -219,7 +219,13 @@ class Equivariant(Autoregressive):
         if noise.active and self.config.teacher_forcing < 1:
             fixed, fixed_memory = jax.lax.stop_gradient((self, memory))
             forced = noise.coin(previous.shape[1:], self.config.teacher_forcing)
-            previous = fixed._free_run(fixed_memory, previous, forced)
+            # With one example in a batch, as in the paper, many steps have nothing to predict.
+            previous = jax.lax.cond(
+                forced.all(),
+                lambda gold: gold,
+                lambda gold: fixed._free_run(fixed_memory, gold, forced),
+                previous,
+            )
         tokens, kernels = self._parts()
         _, (states, weights) = scan(
             lambda products, state, token: self._step(products, memory, state, token),
