@@ -90,7 +90,10 @@ def _paper_recipes(record: Mapping[str, Any]) -> Sheet:
     ]
     stepped = sum(row["stepped"] for row in recipes.values())
     smaller = sum(bool(row["stand_ins"]) for row in recipes.values())
-    note = f"{smaller} of them did so with T5-small for a larger checkpoint, or with a part of PCFG SET."
+    note = (
+        f"{smaller} of them did so with T5-small for a larger checkpoint, without their pretrained vectors "
+        "or encoder, or with a part of PCFG SET."
+    )
     return Sheet.of(rows, [f"Of {len(recipes)} paper recipes, {stepped} took finite steps. {note}"])
 
 
